@@ -1,0 +1,52 @@
+/* What every engine offers: submit items, get completions.
+ * Threads: `submit` and `load` may be called from any thread, and from a callback. Callbacks run on
+ * the engine's own threads, never inside a call to it. */
+#ifndef HASHCORE_ENGINE_H
+#define HASHCORE_ENGINE_H
+
+#include "hashcore/algo.h"
+#include "hashcore/failure.h"
+
+#include <time.h>
+
+struct engine;
+
+/* Each submitted item comes back exactly once, through one of these. They take the queue. */
+struct engine_callbacks {
+    void (*hashed)(void *context, struct engine *engine, struct queue *items);
+    /* The engine has failed for good, so these items have no result; there may be none. Whatever is
+     * submitted later comes back the same way. The CPU engine never fails. */
+    void (*failed)(void *context, struct engine *engine, struct queue *items, const char *reason);
+    void *context;
+};
+
+/* How an engine is doing on one algorithm, as measured while it runs. */
+struct engine_load {
+    size_t pending; /* submitted and not yet back */
+    size_t width;   /* how many it works on at once */
+    double seconds; /* that an item takes once it has started */
+};
+
+struct engine {
+    char name[160];
+    /* Takes all of `items`. Only algorithms that the engine was opened for. */
+    void (*submit)(struct engine *engine, struct queue *items);
+    struct engine_load (*load)(struct engine *engine, const struct algo *algo);
+    /* Frees the engine. Every item must have come back. */
+    void (*close)(struct engine *engine);
+};
+
+static inline double monotonic_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+/* A running average that forgets; 0 stands for no samples yet. */
+static inline double smooth(double average, double sample)
+{
+    return average > 0 ? average + (sample - average) / 4 : sample;
+}
+
+#endif

@@ -1,0 +1,30 @@
+/* One hash to compute. From submission until it comes back, an item and the bytes it points to
+ * belong to the engine. */
+#ifndef HASHCORE_ITEM_H
+#define HASHCORE_ITEM_H
+
+#include "hashcore/queue.h"
+#include "hashcore/target.h"
+
+struct algo;
+
+struct hash_item {
+    struct link link;
+    const struct algo *algo;
+    const u8 *input;
+    u32 length; /* within the algorithm's limits */
+    u64 target;
+    /* The hash that a miner says this input has, or NULL. Whoever sets it must check any other
+     * result on the CPU. Without it, a device proves itself on a known answer beside the item. */
+    const u8 *claim;
+
+    u8 hash[HASH_BYTES];
+    bool meets_target;
+};
+
+static inline struct hash_item *item_of(struct link *link)
+{
+    return CONTAINER_OF(link, struct hash_item, link);
+}
+
+#endif
