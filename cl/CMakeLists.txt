@@ -1,0 +1,6 @@
+add_library(hashcore-cl arena.c cryptonight_pipeline.c devices.c gpu_engine.c lane.c program.c)
+target_link_libraries(hashcore-cl PUBLIC hashcore OpenCL::OpenCL)
+
+file(GLOB_RECURSE kernel_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/hashcore/*.h *_layout.h)
+embed_text(hashcore-cl cryptonight_source cryptonight.cl ${kernel_headers} hashcore_tables
+           ${PROJECT_BINARY_DIR}/hashcore/tables.h)

@@ -1,0 +1,11 @@
+/* Builds OpenCL programs, through a cache of binaries on disk. */
+#ifndef CL_PROGRAM_H
+#define CL_PROGRAM_H
+
+#include "cl/devices.h"
+
+/* `cache_directory` may be NULL. A cache that is damaged or cannot be written costs only time. */
+cl_program program_build(cl_context context, const struct device *device, const char *source,
+                         const char *cache_directory, struct failure *failure);
+
+#endif
