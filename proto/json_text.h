@@ -1,0 +1,18 @@
+/* JSON from outside, through jansson. */
+#ifndef PROTO_JSON_TEXT_H
+#define PROTO_JSON_TEXT_H
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* json_loadb that refuses repeated keys, passes over a UTF-8 byte order mark and names UTF-16. */
+json_t *json_parse(const char *text, size_t size, size_t flags, json_error_t *error);
+
+/* The member if it is a string, else "". `object` may be anything, or NULL. */
+const char *json_text_member(const json_t *object, const char *key);
+
+/* True if `value` is a string of exactly `size` bytes in hex. */
+bool json_hex(const json_t *value, uint8_t *bytes, size_t size);
+
+#endif

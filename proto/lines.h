@@ -1,0 +1,40 @@
+/* Cuts a stream into lines. It reads them in place from the caller's bytes and copies only what is
+ * left over, so a connection between lines holds no buffer. */
+#ifndef PROTO_LINES_H
+#define PROTO_LINES_H
+
+#include "proto/buffer.h"
+
+#include <stdbool.h>
+
+/* Zeroed to begin with. */
+struct lines {
+    uint64_t offset; /* of the next unread byte, from the start of the stream */
+    const char *unread;
+    size_t unread_size;
+    struct buffer kept;
+    bool skipping; /* the rest of an overlong line */
+};
+
+struct line {
+    const char *text; /* without the newline; good until the next lines_add or lines_keep */
+    size_t size;
+    uint64_t offset;
+};
+
+enum lines_result { LINES_NEED_MORE, LINES_READY, LINES_TOO_LONG };
+
+/* `bytes` are borrowed until lines_keep, which must come before the next lines_add. */
+void lines_add(struct lines *lines, const char *bytes, size_t size);
+/* Passes over blank lines. One of more than `limit` bytes is reported once, before its end comes.
+ */
+enum lines_result lines_next(struct lines *lines, size_t limit, struct line *line);
+void lines_keep(struct lines *lines);
+void lines_free(struct lines *lines);
+
+static inline uint64_t lines_received(const struct lines *lines)
+{
+    return lines->offset + lines->unread_size;
+}
+
+#endif

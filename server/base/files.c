@@ -1,0 +1,91 @@
+#include "server/base/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct path path_join(const char *directory, const char *name)
+{
+    struct path path;
+    snprintf(path.text, sizeof path.text, "%s/%s", directory, name);
+    return path;
+}
+
+bool file_failure(struct failure *failure, const char *verb, const char *path)
+{
+    int error = errno;
+    failure_set(failure, "cannot %s %s: %s", verb, path, strerror(error));
+    errno = error;
+    return false;
+}
+
+static bool sync_directory(const char *path, struct failure *failure)
+{
+    int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (directory < 0)
+        return file_failure(failure, "open", path);
+    bool synced = fsync(directory) == 0 || file_failure(failure, "sync", path);
+    close(directory);
+    return synced;
+}
+
+bool make_directories(const char *path, struct failure *failure)
+{
+    struct path part = path_join(path, "");
+    for (char *slash = part.text; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        struct path parent = part;
+        if (access(part.text, F_OK) == 0)
+            continue;
+        if (mkdir(part.text, 0750) != 0 && errno != EEXIST)
+            return file_failure(failure, "create", part.text);
+        if (!sync_directory(dirname(parent.text), failure))
+            return false;
+    }
+    return true;
+}
+
+bool read_file(const char *path, size_t limit, struct buffer *contents, struct failure *failure)
+{
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return file_failure(failure, "read", path);
+    size_t size = fread(buffer_extend(contents, limit + 1), 1, limit + 1, file);
+    contents->size -= limit + 1 - size;
+    contents->data[contents->size] = '\0';
+    if (size > limit)
+        errno = EFBIG;
+    bool whole = (size <= limit && !ferror(file)) || file_failure(failure, "read", path);
+    fclose(file);
+    return whole;
+}
+
+bool write_all_at(int file, const void *bytes, size_t size, uint64_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t written =
+            pwrite(file, (const char *)bytes + done, size - done, (off_t)(offset + done));
+        if (written < 0)
+            return false;
+        done += (size_t)written;
+    }
+    return true;
+}
+
+bool replace_file(const char *directory, const char *name, const void *bytes, size_t size,
+                  struct failure *failure)
+{
+    struct path draft = path_join(directory, "draft"), path = path_join(directory, name);
+    int file = open(draft.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0640);
+    if (file < 0)
+        return file_failure(failure, "write", path.text);
+    bool written = (write_all_at(file, bytes, size, 0) && fsync(file) == 0 &&
+                    rename(draft.text, path.text) == 0) ||
+                   file_failure(failure, "write", path.text);
+    close(file);
+    return written && sync_directory(directory, failure);
+}

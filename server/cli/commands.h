@@ -1,0 +1,49 @@
+/* The subcommands, and what they share. Each gets its own name as argv[0] and returns the status.
+ */
+#ifndef SERVER_CLI_COMMANDS_H
+#define SERVER_CLI_COMMANDS_H
+
+#include "server/verify/hasher.h"
+
+enum { EXIT_USAGE = 2 };
+
+struct flag {
+    const char *name;
+    const char *value_name; /* NULL for a switch */
+    const char *help;
+    /* One of these receives the value. */
+    bool *given;
+    const char **text;
+    enum backend *backend;
+    uint64_t *number, least, most;
+    bool required;
+};
+
+struct usage {
+    const char *operand; /* the name of the one optional operand, or NULL */
+    const struct flag *flags;
+    size_t flag_count;
+};
+
+/* Returns the operand or NULL. Exits after --help or a mistake. */
+const char *parse_flags(int argc, char **argv, struct usage usage);
+
+/* Prints the failure and returns the status for it. */
+int report_failure(const struct failure *failure);
+
+/* Hashing options for commands that have no config: kernels are cached in the user's home. */
+struct hasher_options user_hasher_options(void);
+
+#define BACKEND_FLAG(place) \
+    { \
+        "backend", "auto|cpu|opencl", "where to hash (auto)", .backend = (place) \
+    }
+
+int command_check(int argc, char **argv);
+int command_demo(int argc, char **argv);
+int command_devices(int argc, char **argv);
+int command_hash(int argc, char **argv);
+int command_load(int argc, char **argv);
+int command_serve(int argc, char **argv);
+
+#endif

@@ -1,0 +1,158 @@
+#include "server/base/log.h"
+#include "server/base/process.h"
+#include "server/cli/commands.h"
+#include "server/cli/private_redis.h"
+#include "server/ledger/redis.h"
+#include "server/load/swarm.h"
+#include "server/node.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MINERS = 12, DISHONEST = 3, CPU_RATE = 40, GPU_RATE = 500 };
+
+/* The miners share the device with the pool. */
+#define GPU_MEMORY ((uint64_t)3 << 30)
+
+struct demo {
+    struct private_redis redis;
+    struct config config;
+    struct node *node;
+    struct swarm_report report;
+    double started_at;
+    size_t lines_shown;
+};
+
+static bool make_config(struct demo *demo, bool has_gpu, struct failure *failure)
+{
+    json_t *pool = json_pack("{ss ss s{sssi} s[{ss si sb}]}", "name", "demo", "algo", "cn/0",
+                             "source", "type", "demo", "block_seconds", 10, "ports", "listen",
+                             "127.0.0.1:0", "difficulty", 2, "vardiff", false);
+    /* `auto` would rightly keep so light a load on the CPU, and the GPU would have nothing to show.
+     */
+    json_t *document =
+        json_pack("{si ss ss sI s{ss+} s[o]}", "node", 1, "data_dir", demo->redis.directory.text,
+                  "backend", has_gpu ? "opencl" : "auto", "gpu_memory", (json_int_t)GPU_MEMORY,
+                  "redis", "url", "unix://", demo->redis.url.host, "pools", pool);
+    return config_read(&demo->config, document, failure);
+}
+
+static void show_table(struct demo *demo, const struct node_counts *counts)
+{
+    if (demo->lines_shown)
+        printf("\033[%zuF\033[J", demo->lines_shown);
+    printf("After %.0f s, by verdict\n", monotonic_seconds() - demo->started_at);
+    for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
+        printf("%10" PRIu64 "  %s\n", counts->verdicts[verdict], verdict_name(verdict));
+    printf("Hashed, by engine\n");
+    for (size_t i = 0; i < counts->engine_count; i++)
+        printf("%10" PRIu64 "  %.60s\n", counts->engines[i].hashed, counts->engines[i].name);
+    demo->lines_shown = 2 + VERDICT_COUNT + counts->engine_count;
+}
+
+static void show_line(const struct demo *demo, const struct node_counts *counts)
+{
+    printf("%4.0f s ", monotonic_seconds() - demo->started_at);
+    for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
+        printf(" %s %" PRIu64, verdict_name(verdict), counts->verdicts[verdict]);
+    for (size_t i = 0; i < counts->engine_count; i++)
+        printf(" | %s %" PRIu64, counts->engines[i].name, counts->engines[i].hashed);
+    putchar('\n');
+}
+
+static void show_counts(void *context, const struct swarm_report *report)
+{
+    (void)report;
+    struct demo *demo = context;
+    struct node_counts counts = node_counts(demo->node);
+    if (isatty(STDOUT_FILENO))
+        show_table(demo, &counts);
+    else
+        show_line(demo, &counts);
+    fflush(stdout);
+}
+
+static bool compare_with_redis(const struct demo *demo, struct failure *failure)
+{
+    redisContext *redis = redis_connect(&demo->redis.url, failure);
+    redisReply *reply =
+        redis ? redis_call(redis, failure, "HMGET assay:{demo}:totals accepted rejected") : NULL;
+    redisFree(redis);
+    if (!reply)
+        return false;
+    uint64_t stored[2] = {0, 0}, accepted = demo->report.verdicts[VERDICT_ACCEPTED];
+    for (size_t i = 0; i < COUNT_OF(stored) && i < reply->elements; i++)
+        if (reply->element[i]->str)
+            parse_unsigned(reply->element[i]->str, UINT64_MAX, &stored[i]);
+    freeReplyObject(reply);
+    uint64_t rejected = demo->report.answered - accepted;
+    printf("\nThe miners were told: %" PRIu64 " accepted, %" PRIu64 " rejected, %" PRIu64
+           " wrong verdicts\n",
+           accepted, rejected, demo->report.wrong);
+    printf("Redis holds:          %" PRIu64 " accepted, %" PRIu64 " rejected\n", stored[0],
+           stored[1]);
+    return (stored[0] == accepted && stored[1] == rejected && !demo->report.wrong) ||
+           FAIL(failure, "the counts are not as they should be");
+}
+
+static bool mine(struct demo *demo, double seconds, struct failure *failure)
+{
+    struct swarm_options options = {
+        .server = node_address(demo->node, 0),
+        .miners = MINERS,
+        .dishonest = DISHONEST,
+        .seconds = seconds,
+        .rate = demo->config.hasher.backend == BACKEND_OPENCL ? GPU_RATE : CPU_RATE,
+        .hasher = user_hasher_options(),
+        .progress = show_counts,
+        .context = demo,
+    };
+    options.hasher.gpu.memory = GPU_MEMORY;
+    printf("A cn/0 pool is on %s, with %d simulated miners; %d of them cheat. Ctrl-C stops it.\n",
+           address_format(&options.server).text, MINERS, DISHONEST);
+    printf("See its keys with: redis-cli -s %s hgetall 'assay:{demo}:totals'\n\n",
+           demo->redis.url.host);
+    fflush(stdout);
+    demo->started_at = monotonic_seconds();
+    bool mined = swarm_run(&options, &demo->report, failure);
+    show_counts(demo, &demo->report);
+    return mined;
+}
+
+static bool run_pool(struct demo *demo, double seconds, struct failure *failure)
+{
+    struct device devices[MAX_DEVICES];
+    bool has_gpu = devices_list(devices) && devices[0].is_gpu;
+    if (has_gpu)
+        printf("Building kernels for %s.\n", devices[0].name);
+    else
+        printf("There is no GPU, so the CPU will hash.\n");
+    fflush(stdout);
+    if (!make_config(demo, has_gpu, failure))
+        return false;
+    demo->node = node_start(&demo->config, failure);
+    bool mined = demo->node && mine(demo, seconds, failure);
+    if (demo->node)
+        node_stop(demo->node);
+    config_free(&demo->config);
+    return mined && compare_with_redis(demo, failure);
+}
+
+int command_demo(int argc, char **argv)
+{
+    uint64_t seconds = 0;
+    struct flag flags[] = {
+        {"seconds", "N", "stop after this long (at Ctrl-C)", .number = &seconds, 1, 86400}};
+    parse_flags(argc, argv, (struct usage){NULL, flags, COUNT_OF(flags)});
+    catch_signals();
+    log_at_least(LOG_WARNING);
+    static struct demo demo;
+    struct failure failure;
+    if (!private_redis_start(&demo.redis, &failure))
+        return report_failure(&failure);
+    bool succeeded = run_pool(&demo, (double)seconds, &failure);
+    private_redis_stop(&demo.redis);
+    return succeeded ? EXIT_SUCCESS : report_failure(&failure);
+}

@@ -1,0 +1,219 @@
+/* `assay hash`. The main thread reads and submits. Whichever thread completes the oldest line
+ * writes out all that is ready, so results leave in order and without waiting for more input. */
+#include "hashcore/hex.h"
+#include "proto/json_text.h"
+#include "proto/lines.h"
+#include "proto/memory.h"
+#include "server/base/files.h"
+#include "server/base/log.h"
+#include "server/cli/commands.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { INPUT_LINE_MAX = 1 << 20, LINES_UNDER_WAY_MAX = 1 << 17 };
+
+/* Under `auto`, GPUs are opened only once the CPU is this far behind, as opening takes a while. */
+#define BACKLOG_SECONDS_FOR_GPUS 1.0
+#define BACKLOG_SECONDS_MAX 4.0
+
+struct entry {
+    struct link link;
+    struct hash_task task;
+    bool done, has_target;
+    json_t *error;
+    u8 input[ALGO_MAX_INPUT];
+};
+
+struct stream {
+    struct hasher *hasher;
+    bool devices_open;
+    uint64_t lines, errors;
+    struct hash_client client;
+    pthread_mutex_t lock; /* guards the rest, and standard output */
+    pthread_cond_t progressed;
+    struct queue entries;
+    size_t hashing;
+};
+
+static void print_entry(const struct entry *entry)
+{
+    if (entry->error) {
+        json_dumpf(entry->error, stdout, JSON_COMPACT);
+        putchar('\n');
+        return;
+    }
+    const struct hash_item *item = &entry->task.item;
+    char hash[2 * HASH_BYTES + 1];
+    printf("{\"hash\":\"%s\"%s}\n", hex_encode(hash, item->hash, HASH_BYTES),
+           !entry->has_target   ? ""
+           : item->meets_target ? ",\"meets_target\":true"
+                                : ",\"meets_target\":false");
+}
+
+static void print_ready(struct stream *stream)
+{
+    while (stream->entries.first && CONTAINER_OF(stream->entries.first, struct entry, link)->done) {
+        struct entry *entry = CONTAINER_OF(queue_pop(&stream->entries), struct entry, link);
+        print_entry(entry);
+        json_decref(entry->error);
+        free(entry);
+    }
+    fflush(stdout);
+    pthread_cond_signal(&stream->progressed);
+}
+
+static void deliver(struct hash_client *client, struct queue *tasks)
+{
+    struct stream *stream = CONTAINER_OF(client, struct stream, client);
+    pthread_mutex_lock(&stream->lock);
+    stream->hashing -= tasks->count;
+    for (struct link *link; (link = queue_pop(tasks));)
+        CONTAINER_OF(task_of(link), struct entry, task)->done = true;
+    print_ready(stream);
+    pthread_mutex_unlock(&stream->lock);
+}
+
+static bool read_item(struct entry *entry, const json_t *object, struct failure *failure)
+{
+    struct hash_item *item = &entry->task.item;
+    const json_t *input = json_object_get(object, "input"),
+                 *target = json_object_get(object, "target");
+    if (!json_is_string(json_object_get(object, "algo")) || !json_is_string(input))
+        return FAIL(failure, "a line must be a JSON object with the strings algo and input");
+    if (!(item->algo = algo_find(json_text_member(object, "algo"))))
+        return FAIL(failure, "unknown algo \"%s\"", json_text_member(object, "algo"));
+    size_t length = json_string_length(input) / 2;
+    if (length < item->algo->min_input || length > item->algo->max_input)
+        return FAIL(failure, "input for %s must be %u to %u bytes, not %zu", item->algo->name,
+                    item->algo->min_input, item->algo->max_input, length);
+    if (!json_hex(input, entry->input, length))
+        return FAIL(failure, "input must be an even number of hex digits and nothing else");
+    item->input = entry->input;
+    item->length = (u32)length;
+    u8 bytes[8] = {0};
+    entry->has_target = target && !json_is_null(target);
+    if (entry->has_target && !json_hex(target, bytes, sizeof bytes))
+        return FAIL(failure, "target must be 16 hex digits");
+    item->target = load64_le(bytes);
+    return true;
+}
+
+static bool read_entry(struct entry *entry, const struct line *line, struct failure *failure)
+{
+    if (line->size > INPUT_LINE_MAX)
+        return FAIL(failure, "the line is longer than %d bytes", INPUT_LINE_MAX);
+    json_error_t error;
+    json_t *object = json_parse(line->text, line->size, JSON_DECODE_INT_AS_REAL, &error);
+    bool read =
+        object ? read_item(entry, object, failure) : FAIL(failure, "not JSON: %s", error.text);
+    json_decref(object);
+    return read;
+}
+
+/* A message may quote the input and cut it inside a character, so it is made ASCII. */
+static json_t *error_object(struct failure *failure)
+{
+    for (char *at = failure->text; *at; at++)
+        if (*at & 0x80)
+            *at = '?';
+    return must_have(json_pack("{ss}", "error", failure->text));
+}
+
+static bool is_backed_up(struct stream *stream, const struct algo *algo)
+{
+    return stream->entries.count >= LINES_UNDER_WAY_MAX ||
+           (algo && stream->hashing && hasher_room(stream->hasher, algo, BACKLOG_SECONDS_MAX) <= 0);
+}
+
+static void take_line(struct stream *stream, const struct line *line)
+{
+    struct entry *entry = NEW(struct entry);
+    struct failure failure;
+    failure.text[0] = '\0';
+    const struct algo *algo = read_entry(entry, line, &failure) ? entry->task.item.algo : NULL;
+    entry->task.client = &stream->client;
+    entry->error = algo ? NULL : error_object(&failure);
+    entry->done = !algo;
+    stream->lines++;
+    stream->errors += !algo;
+    if (algo && !stream->devices_open &&
+        hasher_room(stream->hasher, algo, BACKLOG_SECONDS_FOR_GPUS) <= 0)
+        stream->devices_open = hasher_open_devices(stream->hasher, &failure);
+
+    struct queue tasks = {0};
+    pthread_mutex_lock(&stream->lock);
+    while (is_backed_up(stream, algo))
+        pthread_cond_wait(&stream->progressed, &stream->lock);
+    queue_push(&stream->entries, &entry->link);
+    if (algo) {
+        stream->hashing++;
+        queue_push(&tasks, &entry->task.item.link);
+    } else {
+        print_ready(stream);
+    }
+    pthread_mutex_unlock(&stream->lock);
+    hasher_submit(stream->hasher, &tasks);
+}
+
+static bool take_file(struct stream *stream, int file, const char *name, struct failure *failure)
+{
+    static char bytes[64 << 10];
+    struct lines lines = {0};
+    ssize_t size;
+    do {
+        size = read(file, bytes, sizeof bytes);
+        if (size < 0)
+            file_failure(failure, "read", name);
+        else /* the last line may lack its newline */
+            lines_add(&lines, size ? bytes : "\n", size ? (size_t)size : 1);
+        for (struct line line; lines_next(&lines, INPUT_LINE_MAX, &line) != LINES_NEED_MORE;)
+            take_line(stream, &line);
+        lines_keep(&lines);
+    } while (size > 0);
+    lines_free(&lines);
+
+    pthread_mutex_lock(&stream->lock);
+    while (stream->entries.first)
+        pthread_cond_wait(&stream->progressed, &stream->lock);
+    pthread_mutex_unlock(&stream->lock);
+    return size == 0 && (!ferror(stdout) || FAIL(failure, "cannot write the results"));
+}
+
+int command_hash(int argc, char **argv)
+{
+    struct hasher_options options = user_hasher_options();
+    struct flag flags[] = {BACKEND_FLAG(&options.backend)};
+    const char *path = parse_flags(argc, argv, (struct usage){"FILE", flags, COUNT_OF(flags)});
+    bool from_stdin = !path || strcmp(path, "-") == 0;
+    struct failure failure;
+    int file = from_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0) {
+        file_failure(&failure, "open", path);
+        return report_failure(&failure);
+    }
+    for (size_t i = 0; i < ALGO_COUNT; i++)
+        options.gpu.algos[i] = true;
+    if (options.backend != BACKEND_OPENCL) /* there, which device was picked is worth a line */
+        log_at_least(LOG_WARNING);
+    struct stream stream = {
+        .devices_open = options.backend != BACKEND_AUTO,
+        .client.deliver = deliver,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .progressed = PTHREAD_COND_INITIALIZER,
+    };
+    stream.hasher = (stream.devices_open ? hasher_start : hasher_open)(&options, &failure);
+    if (!stream.hasher)
+        return report_failure(&failure);
+    bool whole = take_file(&stream, file, from_stdin ? "standard input" : path, &failure);
+    hasher_close(stream.hasher);
+    if (stream.errors)
+        fprintf(stderr,
+                "assay: %" PRIu64 " of %" PRIu64
+                " lines could not be hashed; their results say why\n",
+                stream.errors, stream.lines);
+    return whole ? EXIT_SUCCESS : report_failure(&failure);
+}

@@ -1,0 +1,44 @@
+#include "server/cli/commands.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct {
+    const char *name, *summary;
+    int (*run)(int argc, char **argv);
+} commands[] = {
+    {"demo", "run a pool with a private Redis and simulated miners", command_demo},
+    {"serve", "validate shares", command_serve},
+    {"check", "check a config file", command_check},
+    {"devices", "list the OpenCL devices", command_devices},
+    {"hash", "hash JSON Lines", command_hash},
+    {"load", "send a server shares from simulated miners and check its verdicts", command_load},
+};
+
+static void print_commands(FILE *out)
+{
+    fputs("usage: assay COMMAND [--help]\n", out);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].summary);
+}
+
+int main(int argc, char **argv)
+{
+    const char *name = argc > 1 ? argv[1] : "";
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (strcmp(name, commands[i].name) == 0)
+            return commands[i].run(argc - 1, argv + 1);
+    if (strcmp(name, "--version") == 0) {
+        puts("assay " ASSAY_VERSION);
+    } else if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 ||
+               strcmp(name, "help") == 0) {
+        print_commands(stdout);
+    } else {
+        if (*name)
+            fprintf(stderr, "assay: there is no command %s\n", name);
+        print_commands(stderr);
+        return EXIT_USAGE;
+    }
+    return EXIT_SUCCESS;
+}

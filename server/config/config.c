@@ -1,0 +1,234 @@
+#include "server/config/config.h"
+
+#include "proto/json_text.h"
+#include "proto/memory.h"
+#include "server/base/files.h"
+#include "server/base/process.h"
+#include "server/config/section.h"
+
+#include <string.h>
+
+enum { CONFIG_FILE_MAX = 1 << 20, POOL_NAME_MAX = 32, DATA_DIR_MAX = 1024 };
+
+static union address read_listen(struct section *section)
+{
+    union address address = {0};
+    if (!address_parse(&address, section_text(section, "listen", "")))
+        section_mistake(
+            section, "listen",
+            "must be an IP address and a port, such as \"0.0.0.0:3333\" or \"[::]:3333\"");
+    return address;
+}
+
+static void read_difficulties(struct port_config *port, struct section *section)
+{
+    uint64_t digits = section_integer(section, "target_digits", 0, INT64_MAX, 16);
+    if (digits != 8 && digits != 16)
+        section_mistake(section, "target_digits", "must be 8 or 16");
+    port->short_targets = digits == 8;
+    uint64_t most = port->short_targets ? UINT32_MAX : INT64_MAX;
+    uint64_t start = section_integer(section, "difficulty", 1, most, 1);
+    port->difficulty = start;
+    port->min_difficulty = section_integer(section, "min_difficulty", 1, start, (start + 99) / 100);
+    port->max_difficulty = section_integer(section, "max_difficulty", start, most, most);
+}
+
+static void read_port(struct config *config, const struct pool_config *pool,
+                      struct section *section)
+{
+    section_expect(section,
+                   "listen, difficulty, min_difficulty, max_difficulty, vardiff, share_seconds, "
+                   "target_digits, nicehash",
+                   "listen, difficulty");
+    struct port_config port = {.pool = pool, .listen = read_listen(section)};
+    read_difficulties(&port, section);
+    port.vardiff = section_flag(section, "vardiff", true);
+    port.share_seconds = section_number(section, "share_seconds", 0.1, 120, 10);
+    port.nicehash = section_flag(section, "nicehash", false);
+    struct address_text listen = address_format(&port.listen);
+    for (size_t i = 0; i < config->port_count && address_port(&port.listen); i++)
+        if (strcmp(address_format(&config->ports[i].listen).text, listen.text) == 0)
+            section_mistake(section, "listen", "another port listens on %s", listen.text);
+    config->ports = must_have(reallocarray(config->ports, config->port_count + 1, sizeof port));
+    config->ports[config->port_count++] = port;
+}
+
+static void read_pool_name(struct config *config, struct pool_config *pool, struct section *section)
+{
+    static const char allowed[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-";
+    pool->name = section_text(section, "name", "");
+    if (pool->name[strspn(pool->name, allowed)] || strlen(pool->name) > POOL_NAME_MAX)
+        section_mistake(section, "name", "must be up to %d letters, digits and _ . -",
+                        POOL_NAME_MAX);
+    for (size_t i = 0; i < pool->index; i++)
+        if (strcmp(config->pools[i].name, pool->name) == 0)
+            section_mistake(section, "name", "another pool is called \"%s\"", pool->name);
+}
+
+static void read_algo(struct config *config, struct pool_config *pool, struct section *section)
+{
+    const char *name = section_text(section, "algo", "");
+    pool->algo = algo_find(name);
+    if (pool->algo) {
+        config->hasher.gpu.algos[algo_index(pool->algo)] = true;
+        return;
+    }
+    struct buffer known = {0};
+    for (size_t i = 0; i < ALGO_COUNT; i++)
+        buffer_printf(&known, " %s", algos[i].name);
+    section_mistake(section, "algo", "unknown algorithm \"%.40s\"; known:%s", name, known.data);
+    buffer_free(&known);
+}
+
+static void read_pool(struct config *config, struct pool_config *pool, struct section *section)
+{
+    section_expect(section, "name, algo, source, ports", "name, algo, source, ports");
+    read_pool_name(config, pool, section);
+    read_algo(config, pool, section);
+
+    struct section source = section_child(section, "source");
+    if (strcmp(section_text(&source, "type", "demo"), "demo") != 0)
+        section_mistake(&source, "type", "must be \"demo\"");
+    section_expect(&source, "type, block_seconds", "type");
+    pool->block_seconds = section_number(&source, "block_seconds", 0.1, 1e9, 120);
+
+    size_t count = json_array_size(section_list(section, "ports"));
+    if (!count)
+        section_mistake(section, "ports", "needs at least one port");
+    for (size_t i = 0; i < count; i++) {
+        struct section port = section_element(section, "ports", i);
+        read_port(config, pool, &port);
+    }
+}
+
+static void read_pools(struct config *config, struct section *top)
+{
+    config->pool_count = json_array_size(section_list(top, "pools"));
+    if (!config->pool_count) {
+        section_mistake(top, "pools", "needs at least one pool");
+        return;
+    }
+    config->pools = NEW_ARRAY(struct pool_config, config->pool_count);
+    for (size_t i = 0; i < config->pool_count; i++) {
+        struct section pool = section_element(top, "pools", i);
+        config->pools[i].index = i;
+        read_pool(config, &config->pools[i], &pool);
+    }
+}
+
+static void read_engines(struct hasher_options *hasher, struct section *top)
+{
+    if (!backend_parse(&hasher->backend, section_text(top, "backend", "auto")))
+        section_mistake(top, "backend", "must be \"auto\", \"cpu\" or \"opencl\"");
+    hasher->cpu_threads = (unsigned)section_integer(top, "cpu_threads", 1, 1024, 0);
+    hasher->gpu.memory = section_size(top, "gpu_memory", 8, 0);
+    size_t i;
+    json_t *number, *devices = section_list(top, "devices");
+    if (devices && !json_array_size(devices))
+        section_mistake(top, "devices", "is empty; to use no device, set backend to \"cpu\"");
+    json_array_foreach (devices, i, number) {
+        if (json_is_integer(number) && (uint64_t)json_integer_value(number) < MAX_DEVICES)
+            hasher->devices |= 1u << json_integer_value(number);
+        else
+            section_mistake(top, "devices", "must hold numbers that `assay devices` prints");
+    }
+}
+
+static void read_storage(struct config *config, struct section *top)
+{
+    config->data_dir = section_text(top, "data_dir", "");
+    if (strlen(config->data_dir) > DATA_DIR_MAX)
+        section_mistake(top, "data_dir", "is longer than %d bytes", DATA_DIR_MAX);
+
+    struct section journal = section_child(top, "journal");
+    section_expect(&journal, "retention_hours, max_size", "");
+    config->journal.seconds = 3600 * section_number(&journal, "retention_hours", 0, 1e6, 24);
+    config->journal.max_size = section_size(&journal, "max_size", 1, (uint64_t)10 << 30);
+
+    struct section redis = section_child(top, "redis");
+    section_expect(&redis, "url, stream_entries", "url");
+    const char *problem = redis_url_parse(&config->redis, section_text(&redis, "url", ""));
+    if (problem)
+        section_mistake(&redis, "url", "%s", problem);
+    config->stream_entries = section_integer(&redis, "stream_entries", 1, INT32_MAX, 10000);
+}
+
+static void read_limits(struct config *config, struct section *top)
+{
+    config->loops = (unsigned)section_integer(top, "loops", 1, 64, (usable_cores() + 7) / 8);
+    config->max_connections = section_integer(top, "max_connections", 1, INT32_MAX, 100000);
+    config->max_queue_seconds = section_number(top, "max_queue_seconds", 0.01, 300, 16);
+    size_t i;
+    json_t *network, *networks = section_list(top, "never_ban");
+    json_array_foreach (networks, i, network)
+        if (!json_is_string(network) || !is_network(json_string_value(network)))
+            section_mistake(top, "never_ban", "entry %zu must be a network, such as \"10.0.0.0/8\"",
+                            i + 1);
+}
+
+static void read_http(struct config *config, struct section *top)
+{
+    struct section http = section_child(top, "http");
+    config->wants_http = section_has(&http, "listen");
+    section_expect(&http, "listen", "");
+    if (config->wants_http)
+        read_listen(&http);
+}
+
+bool config_read(struct config *config, json_t *document, struct failure *failure)
+{
+    *config = (struct config){.document = document};
+    failure_set(failure, "%s", json_is_object(document) ? "" : "must hold one JSON object");
+    struct section top = {.object = document, .failure = failure};
+    section_expect(&top,
+                   "node, data_dir, backend, devices, gpu_memory, cpu_threads, loops, "
+                   "max_connections, max_queue_seconds, never_ban, journal, redis, http, pools",
+                   "node, data_dir, redis, pools");
+    config->node = (uint16_t)section_integer(&top, "node", 0, UINT16_MAX, 0);
+    read_storage(config, &top);
+    read_engines(&config->hasher, &top);
+    read_limits(config, &top);
+    read_http(config, &top);
+    read_pools(config, &top);
+    if (failure->text[0])
+        config_free(config);
+    return !failure->text[0];
+}
+
+/* jansson quotes the text around an error, which could be the Redis password. */
+static void explain_syntax(const char *path, json_error_t *error, struct failure *failure)
+{
+    char *near = strstr(error->text, " near '");
+    const char *hint = "";
+    if (near && (near[7] == '/' || near[7] == '#'))
+        hint = " (JSON has no comments)";
+    else if (near && (near[7] == '}' || near[7] == ']'))
+        hint = " (is there a comma too many?)";
+    else if (near && (near[7] == '\'' || near[7] & 0x80))
+        hint = " (JSON needs plain spaces and straight double quotes)";
+    if (near && strstr(near, "://"))
+        *near = '\0';
+    failure_set(failure, "%s: line %d, column %d: %s%s", path, error->line, error->column,
+                error->text, hint);
+}
+
+bool config_load(struct config *config, const char *path, struct failure *failure)
+{
+    struct buffer text = {0};
+    json_error_t error;
+    json_t *document = NULL;
+    if (read_file(path, CONFIG_FILE_MAX, &text, failure) &&
+        !(document = json_parse(text.data, text.size, 0, &error)))
+        explain_syntax(path, &error, failure);
+    buffer_free(&text);
+    return document &&
+           (config_read(config, document, failure) || FAIL(failure, "%s: %s", path, failure->text));
+}
+
+void config_free(struct config *config)
+{
+    json_decref(config->document);
+    free(config->pools);
+    free(config->ports);
+}

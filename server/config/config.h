@@ -1,0 +1,56 @@
+/* The config file, checked and with defaults filled in. docs/configuration.md describes each key.
+ */
+#ifndef SERVER_CONFIG_CONFIG_H
+#define SERVER_CONFIG_CONFIG_H
+
+#include "server/base/sockets.h"
+#include "server/config/redis_url.h"
+#include "server/verify/hasher.h"
+
+#include <jansson.h>
+
+struct port_config {
+    const struct pool_config *pool;
+    union address listen;
+    uint64_t difficulty, min_difficulty, max_difficulty;
+    bool vardiff;
+    double share_seconds;
+    bool short_targets, nicehash;
+};
+
+struct pool_config {
+    size_t index;
+    const char *name;
+    const struct algo *algo;
+    double block_seconds;
+};
+
+struct retention {
+    double seconds;
+    uint64_t max_size;
+};
+
+struct config {
+    json_t *document; /* owns the strings */
+    uint16_t node;
+    const char *data_dir;
+    struct hasher_options hasher;
+    unsigned loops;
+    uint64_t max_connections;
+    double max_queue_seconds;
+    struct retention journal;
+    struct redis_url redis;
+    uint64_t stream_entries;
+    bool wants_http;
+    struct pool_config *pools;
+    struct port_config *ports; /* of all pools */
+    size_t pool_count, port_count;
+};
+
+/* A failure names the file, and the line or the key. */
+bool config_load(struct config *config, const char *path, struct failure *failure);
+/* Takes `document`, also on failure. */
+bool config_read(struct config *config, json_t *document, struct failure *failure);
+void config_free(struct config *config);
+
+#endif

@@ -1,0 +1,294 @@
+#include "server/connections/connection.h"
+
+#include "proto/memory.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum {
+    REQUESTS_MAX = 1024,
+    UNSENT_TO_PAUSE = 64 << 10,
+    UNSENT_TO_CLOSE = 1 << 20,
+    LOGIN_SECONDS = 30,
+    LAST_WRITE_SECONDS = 5,
+    KEEPALIVE_SECONDS = 120,
+};
+
+#define LINGER_SECONDS 0.5
+
+static uv_stream_t *stream_of(struct connection *connection)
+{
+    return (uv_stream_t *)&connection->tcp;
+}
+
+static struct connection *connection_of(void *handle)
+{
+    return CONTAINER_OF(handle, struct connection, tcp);
+}
+
+static struct request *first_request(const struct connection *connection)
+{
+    struct link *first = connection->requests.first;
+    return first ? CONTAINER_OF(first, struct request, link) : NULL;
+}
+
+void connection_stir(struct connection *connection)
+{
+    if (!connection->stirred)
+        queue_push(&connection->shard->stirred, &connection->stirred_link);
+    connection->stirred = true;
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    struct connection *connection = connection_of(handle);
+    connection->state = CONNECTION_CLOSED;
+    connection->shard->services->connections--;
+    connection_stir(connection);
+}
+
+static void close_socket(struct connection *connection)
+{
+    if (connection->state >= CONNECTION_CLOSING)
+        return;
+    connection->state = CONNECTION_CLOSING;
+    uv_close((uv_handle_t *)&connection->tcp, on_closed);
+}
+
+bool connection_takes_input(const struct connection *connection)
+{
+    return connection->state == CONNECTION_SERVING && connection->input_end == UINT64_MAX;
+}
+
+void connection_extend(struct connection *connection, double seconds)
+{
+    if (connection_takes_input(connection))
+        connection->deadline = shard_now(connection->shard) + seconds;
+}
+
+static u64 bytes_arrived(const struct connection *connection)
+{
+    int socket, queued = 0;
+    if (uv_fileno((const uv_handle_t *)&connection->tcp, &socket) == 0)
+        ioctl(socket, FIONREAD, &queued);
+    return lines_received(&connection->lines) + (u64)queued;
+}
+
+/* A connection that is not held back has just been read, so its socket need not be asked. */
+struct input_marks connection_input_marks(const struct connection *connection)
+{
+    const struct lines *lines = &connection->lines;
+    return (struct input_marks){lines->offset,
+                                connection->held_back ? bytes_arrived(connection) : lines->offset};
+}
+
+static void end_input_at(struct connection *connection, u64 offset)
+{
+    if (offset < connection->input_end)
+        connection->input_end = offset;
+    connection_stir(connection);
+}
+
+void connection_end(struct connection *connection)
+{
+    end_input_at(connection, connection->lines.offset);
+}
+
+void connection_drain(struct connection *connection, double seconds)
+{
+    double deadline = shard_now(connection->shard) + seconds;
+    if (connection_takes_input(connection) || deadline < connection->deadline)
+        connection->deadline = deadline;
+    end_input_at(connection, bytes_arrived(connection));
+}
+
+struct request *connection_add_request(struct connection *connection, const struct request_id *id)
+{
+    struct request *request = NEW(struct request);
+    request->connection = connection;
+    request->id = *id;
+    queue_push(&connection->requests, &request->link);
+    connection->shard->requests++;
+    return request;
+}
+
+static void answer_ready(struct connection *connection)
+{
+    for (struct request *request; (request = first_request(connection)) && request->ready;) {
+        queue_pop(&connection->requests);
+        connection->shard->requests--;
+        if (connection->state == CONNECTION_SERVING)
+            session_answer(connection, request);
+        if (request->job)
+            job_release(request->job);
+        free(request);
+    }
+}
+
+static size_t unsent(struct connection *connection)
+{
+    return connection->output.size + uv_stream_get_write_queue_size(stream_of(connection));
+}
+
+/* A connection may always have one request under way, so a flood from others cannot shut it out,
+ * and one that must wait is always stirred again by a reply or a write of its own. */
+static bool must_wait(struct connection *connection)
+{
+    size_t waiting = connection->requests.count;
+    return unsent(connection) > UNSENT_TO_PAUSE || waiting >= REQUESTS_MAX ||
+           (waiting && shard_is_overloaded(connection->shard, connection->port->pool));
+}
+
+static void take_lines(struct connection *connection)
+{
+    while (connection->lines.offset < connection->input_end &&
+           !(connection->held_back = must_wait(connection))) {
+        struct line line;
+        enum lines_result result = lines_next(&connection->lines, STRATUM_LINE_MAX, &line);
+        if (result == LINES_NEED_MORE)
+            break;
+        if (result == LINES_READY)
+            session_take_line(connection, &line);
+        else
+            session_refuse_long_line(connection);
+        answer_ready(connection);
+    }
+    lines_keep(&connection->lines);
+}
+
+static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
+{
+    (void)suggested;
+    struct shard *shard = connection_of(handle)->shard;
+    *buffer = (uv_buf_t){shard->read_buffer, sizeof shard->read_buffer};
+}
+
+static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer);
+
+static void set_reading(struct connection *connection, bool wanted)
+{
+    if (wanted == connection->reading)
+        return;
+    connection->reading = wanted;
+    if (!wanted)
+        uv_read_stop(stream_of(connection));
+    else if (uv_read_start(stream_of(connection), lend_buffer, on_read) != 0)
+        close_socket(connection);
+}
+
+static bool wants_bytes(const struct connection *connection)
+{
+    return !connection->held_back && lines_received(&connection->lines) < connection->input_end;
+}
+
+static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
+{
+    struct connection *connection = connection_of(stream);
+    bool serving = connection->state == CONNECTION_SERVING;
+    if (size < 0 && !(serving && size == UV_EOF)) {
+        close_socket(connection);
+    } else if (serving && size) {
+        if (size == UV_EOF) {
+            end_input_at(connection, lines_received(&connection->lines));
+        } else {
+            lines_add(&connection->lines, buffer->base, (size_t)size);
+            take_lines(connection);
+            connection_stir(connection);
+        }
+        set_reading(connection, wants_bytes(connection));
+    }
+}
+
+static void on_sent(uv_stream_t *stream, int status)
+{
+    if (status)
+        close_socket(connection_of(stream));
+    else
+        connection_stir(connection_of(stream));
+}
+
+static void on_shut_down(uv_shutdown_t *request, int status)
+{
+    struct connection *connection = connection_of(request->handle);
+    connection->deadline = shard_now(connection->shard) + LINGER_SECONDS;
+    if (status)
+        close_socket(connection);
+    free(request);
+}
+
+static void linger(struct connection *connection)
+{
+    connection->state = CONNECTION_LINGERING;
+    connection->deadline = shard_now(connection->shard) + LAST_WRITE_SECONDS;
+    uv_shutdown_t *request = NEW(uv_shutdown_t);
+    if (uv_shutdown(request, stream_of(connection), on_shut_down) == 0) {
+        set_reading(connection, true);
+    } else {
+        free(request);
+        close_socket(connection);
+    }
+}
+
+static void serve(struct connection *connection)
+{
+    take_lines(connection);
+    bool waits_for_output = connection->held_back && unsent(connection) > UNSENT_TO_PAUSE;
+    if (!stream_send(stream_of(connection), &connection->output, on_sent) ||
+        unsent(connection) > UNSENT_TO_CLOSE) {
+        close_socket(connection);
+        return;
+    }
+    if (waits_for_output && unsent(connection) <= UNSENT_TO_PAUSE)
+        connection_stir(connection);
+    bool all_taken = connection->lines.offset >= connection->input_end ||
+                     (!connection->held_back && !wants_bytes(connection));
+    if (all_taken && !connection->requests.first)
+        linger(connection);
+    else
+        set_reading(connection, wants_bytes(connection));
+}
+
+void connection_attend(struct connection *connection)
+{
+    connection->stirred = false;
+    answer_ready(connection);
+    if (connection->state == CONNECTION_SERVING) {
+        serve(connection);
+    } else if (connection->state == CONNECTION_CLOSED && !connection->requests.first) {
+        LIST_REMOVE(connection, neighbours);
+        session_free(&connection->session);
+        lines_free(&connection->lines);
+        buffer_free(&connection->output);
+        free(connection);
+    }
+}
+
+void connection_tick(struct connection *connection)
+{
+    if (shard_now(connection->shard) > connection->deadline)
+        close_socket(connection);
+    else
+        session_review_difficulty(connection);
+}
+
+void connection_open(struct shard *shard, const struct port_config *port, int socket)
+{
+    struct connection *connection = NEW(struct connection);
+    connection->shard = shard;
+    connection->port = port;
+    connection->input_end = UINT64_MAX;
+    connection_extend(connection, LOGIN_SECONDS);
+    LIST_INSERT_HEAD(&shard->connections, connection, neighbours);
+    uv_tcp_init(&shard->loop, &connection->tcp);
+    union address peer = {0};
+    socklen_t size = sizeof peer;
+    if (getpeername(socket, &peer.any, &size) != 0 || uv_tcp_open(&connection->tcp, socket) != 0) {
+        close(socket);
+        close_socket(connection);
+        return;
+    }
+    connection->address = address_format(&peer);
+    uv_tcp_nodelay(&connection->tcp, true);
+    uv_tcp_keepalive(&connection->tcp, true, KEEPALIVE_SECONDS);
+    set_reading(connection, true);
+}

@@ -1,0 +1,173 @@
+#include "server/connections/front.h"
+
+#include "proto/memory.h"
+#include "server/base/log.h"
+#include "server/base/process.h"
+#include "server/jobs/demo_source.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+
+enum {
+    BACKLOG = 4096,
+    FILES_KEPT_FREE = 128, /* for the journal, Redis and drivers */
+    REFUSAL_LOG_MILLISECONDS = 60000,
+};
+
+struct listener {
+    uv_tcp_t tcp;
+    struct front *front;
+    const struct port_config *port;
+    union address address;
+};
+
+struct front {
+    uv_loop_t loop;
+    struct mailbox stop;
+    pthread_t thread;
+    struct services *services;
+    struct shard *const *shards;
+    size_t next_shard;
+    uint64_t max_connections, quiet_until;
+    struct listener *listeners;
+    struct demo_source *sources;
+};
+
+static void free_handle(uv_handle_t *handle)
+{
+    free(handle);
+}
+
+static void hand_over(struct listener *listener, int socket)
+{
+    struct front *front = listener->front;
+    if (front->services->connections >= front->max_connections) {
+        if (uv_now(&front->loop) >= front->quiet_until) {
+            front->quiet_until = uv_now(&front->loop) + REFUSAL_LOG_MILLISECONDS;
+            log_line(LOG_WARNING,
+                     "refusing connections: %" PRIu64
+                     " are open, the most that max_connections and the limit on open files allow",
+                     front->max_connections);
+        }
+        return;
+    }
+    int copy = fcntl(socket, F_DUPFD_CLOEXEC, 0); /* a libuv handle cannot change loops */
+    if (copy < 0)
+        return;
+    front->services->connections++;
+    shard_send_connection(front->shards[front->next_shard++ % front->services->config->loops],
+                          listener->port, copy);
+}
+
+static void on_connection(uv_stream_t *stream, int status)
+{
+    if (status)
+        return;
+    uv_tcp_t *client = NEW(uv_tcp_t);
+    int socket;
+    uv_tcp_init(stream->loop, client);
+    if (uv_accept(stream, (uv_stream_t *)client) == 0 &&
+        uv_fileno((uv_handle_t *)client, &socket) == 0)
+        hand_over(CONTAINER_OF(stream, struct listener, tcp), socket);
+    uv_close((uv_handle_t *)client, free_handle);
+}
+
+static bool start_listening(struct listener *listener, struct failure *failure)
+{
+    const struct port_config *port = listener->port;
+    int size = sizeof listener->address;
+    int error = uv_tcp_bind(&listener->tcp, &port->listen.any, 0);
+    if (!error)
+        error = uv_listen((uv_stream_t *)&listener->tcp, BACKLOG, on_connection);
+    if (!error)
+        error = uv_tcp_getsockname(&listener->tcp, &listener->address.any, &size);
+    if (error)
+        return FAIL(failure, "cannot listen on %s: %s", address_format(&port->listen).text,
+                    uv_strerror(error));
+    log_line(LOG_INFO, "pool %s (%s) is listening on %s", port->pool->name, port->pool->algo->name,
+             address_format(&listener->address).text);
+    return true;
+}
+
+static void on_new_block(void *context, const struct pool_config *pool,
+                         const struct cn_template *block)
+{
+    struct front *front = context;
+    for (size_t i = 0; i < front->services->config->loops; i++)
+        shard_send_template(front->shards[i], pool, block);
+}
+
+static void on_stop(struct mailbox *mailbox, struct link *letter)
+{
+    (void)letter;
+    struct front *front = CONTAINER_OF(mailbox, struct front, stop);
+    const struct config *config = front->services->config;
+    for (size_t i = 0; i < config->port_count; i++)
+        uv_close((uv_handle_t *)&front->listeners[i].tcp, NULL);
+    for (size_t i = 0; i < config->pool_count; i++)
+        demo_source_stop(&front->sources[i]);
+    mailbox_close(mailbox);
+}
+
+static void *run(void *argument)
+{
+    struct front *front = argument;
+    uv_run(&front->loop, UV_RUN_DEFAULT);
+    return NULL;
+}
+
+static uint64_t connection_limit(const struct config *config)
+{
+    uint64_t files = raise_file_limit(),
+             others = FILES_KEPT_FREE + 4 * config->loops + config->port_count;
+    uint64_t spare = files > 2 * others ? files - others : files / 2;
+    return spare < config->max_connections ? spare : config->max_connections;
+}
+
+struct front *front_start(struct services *services, struct shard *const *shards,
+                          struct failure *failure)
+{
+    const struct config *config = services->config;
+    struct front *front = NEW(struct front);
+    front->services = services;
+    front->shards = shards;
+    front->max_connections = connection_limit(config);
+    open_loop(&front->loop);
+    mailbox_open(&front->stop, &front->loop, on_stop);
+
+    front->sources = NEW_ARRAY(struct demo_source, config->pool_count);
+    for (size_t i = 0; i < config->pool_count; i++) {
+        front->sources[i] = (struct demo_source){
+            .pool = &config->pools[i], .new_block = on_new_block, .context = front};
+        demo_source_start(&front->sources[i], &front->loop);
+    }
+    bool listening = true;
+    front->listeners = NEW_ARRAY(struct listener, config->port_count);
+    for (size_t i = 0; i < config->port_count; i++) {
+        struct listener *listener = &front->listeners[i];
+        *listener = (struct listener){.front = front, .port = &config->ports[i]};
+        uv_tcp_init(&front->loop, &listener->tcp);
+        listening = listening && start_listening(listener, failure);
+    }
+    front->thread = start_thread("front", run, front);
+    if (listening)
+        return front;
+    front_stop(front);
+    return NULL;
+}
+
+void front_stop(struct front *front)
+{
+    struct link letter;
+    mailbox_post_one(&front->stop, &letter);
+    pthread_join(front->thread, NULL);
+    uv_loop_close(&front->loop);
+    free(front->listeners);
+    free(front->sources);
+    free(front);
+}
+
+union address front_address(const struct front *front, size_t port)
+{
+    return front->listeners[port].address;
+}

@@ -1,0 +1,79 @@
+/* One libuv loop on its own thread, and the connections that it owns. Within a turn of the loop,
+ * work for the engines, the journal and each socket only collects; all of it leaves at the end. */
+#ifndef SERVER_CONNECTIONS_SHARD_H
+#define SERVER_CONNECTIONS_SHARD_H
+
+#include "proto/cryptonote_job.h"
+#include "proto/verdict.h"
+#include "server/jobs/extranonce.h"
+#include "server/ledger/journal.h"
+
+#include <sys/queue.h>
+
+/* Since the start of the process. */
+struct counters {
+    _Atomic uint64_t verdicts[VERDICT_COUNT];
+    _Atomic uint64_t hashed[MAX_ENGINES];
+    _Atomic uint64_t junk; /* lines refused before login */
+};
+
+/* What all shards use. */
+struct services {
+    const struct config *config;
+    struct hasher *hasher;
+    struct journal *journal;
+    struct extranonces extranonces;
+    _Atomic uint64_t connections;
+};
+
+/* A shard's view of a pool. */
+struct shard_pool {
+    struct cn_template block;
+    struct cn_template *next_block; /* takes effect at the end of the turn */
+    /* Shares that may still be taken in this turn before reads pause, and before `busy`. */
+    bool room_known;
+    int64_t room_to_pause, room_to_busy;
+};
+
+struct shard {
+    struct services *services;
+    struct counters counters;
+    pthread_t thread;
+    struct mailbox orders;
+    struct hash_client hash_client;
+
+    /* The rest is for the shard's own thread. */
+    uv_loop_t loop;
+    uv_prepare_t turn_end;
+    uv_timer_t tick;
+    struct mailbox hashed, journalled;
+    struct shard_pool *pools;
+    LIST_HEAD(, connection) connections;
+    struct queue stirred; /* connections to attend to at the end of the turn */
+    struct queue to_hash;
+    struct share_batch *to_journal;
+    size_t requests; /* unanswered */
+    bool stopping;
+    double stopping_since;
+    char read_buffer[64 << 10];
+};
+
+/* From any thread. */
+struct shard *shard_start(struct services *services);
+/* A pool's first template must come before its first connection. */
+void shard_send_template(struct shard *shard, const struct pool_config *pool,
+                         const struct cn_template *block);
+/* Takes `socket`. */
+void shard_send_connection(struct shard *shard, const struct port_config *port, int socket);
+/* The shard answers all that has arrived and hangs up. Nothing may be sent after this. */
+void shard_send_stop(struct shard *shard);
+void shard_join(struct shard *shard);
+
+/* On the shard's thread. */
+double shard_now(const struct shard *shard);
+/* Whether connections that already have a request under way should wait. */
+bool shard_is_overloaded(struct shard *shard, const struct pool_config *pool);
+/* False if the share could not be hashed in good time. */
+bool shard_take_room(struct shard *shard, const struct pool_config *pool);
+
+#endif

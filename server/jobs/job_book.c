@@ -1,0 +1,62 @@
+#include "server/jobs/job_book.h"
+
+#include "proto/memory.h"
+
+void job_release(struct job *job)
+{
+    if (--job->holders)
+        return;
+    key_set_free(&job->nonces);
+    free(job);
+}
+
+static void drop_from(struct job **first)
+{
+    for (struct job *job; (job = *first); job_release(job))
+        *first = job->older;
+}
+
+struct job *job_book_add(struct job_book *book, const struct cn_job *sent, struct input_marks input)
+{
+    struct job *job = NEW(struct job);
+    *job =
+        (struct job){.sent = *sent, .older = book->newest, .stale_from = UINT64_MAX, .holders = 1};
+    job->sent.id = book->next_id++;
+    book->newest = job;
+
+    struct job **excess = &book->newest;
+    for (unsigned kept = 0; *excess && kept < JOBS_KEPT; kept++)
+        excess = &(*excess)->older;
+    if (*excess && (*excess)->stale_from > input.read)
+        book->forgotten_until = input.arrived;
+    drop_from(excess);
+    return job;
+}
+
+void job_book_expire(struct job_book *book, struct input_marks input)
+{
+    struct job **job = &book->newest;
+    for (; *job && (*job)->stale_from > input.read; job = &(*job)->older)
+        if ((*job)->stale_from > input.arrived)
+            (*job)->stale_from = input.arrived;
+    drop_from(job); /* stale since an earlier block */
+}
+
+void job_book_free(struct job_book *book)
+{
+    drop_from(&book->newest);
+}
+
+enum verdict job_book_find(const struct job_book *book, u64 id, u64 arrival, struct job **job)
+{
+    *job = book->newest;
+    while (*job && (*job)->sent.id != id)
+        *job = (*job)->older;
+    if (*job) {
+        bool full = (*job)->nonces.used >= 2 * JOB_SHARES_TO_RETIRE;
+        return arrival >= (*job)->stale_from || full ? VERDICT_STALE : VERDICT_ACCEPTED;
+    }
+    if (id < book->first_id || id >= book->next_id)
+        return VERDICT_UNKNOWN_JOB;
+    return arrival < book->forgotten_until ? VERDICT_BUSY : VERDICT_STALE;
+}

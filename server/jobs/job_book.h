@@ -1,0 +1,49 @@
+/* The jobs that one connection has been given. Each job has a blob of its own, even when only the
+ * difficulty changed: one blob under two targets would let a miner pick the better for each hash.
+ * So a nonce is the whole duplicate key, and no share can count under two jobs.
+ *
+ * Times here are offsets into the connection's input. A share is judged as of when its bytes
+ * arrived, however long it then waited to be read. */
+#ifndef SERVER_JOBS_JOB_BOOK_H
+#define SERVER_JOBS_JOB_BOOK_H
+
+#include "proto/cryptonote_stratum.h"
+#include "server/jobs/key_set.h"
+
+#define JOBS_KEPT 16
+/* At this many shares a miner is moved to a new job, and at twice as many the old one is stale. */
+#define JOB_SHARES_TO_RETIRE 65536
+
+struct job {
+    struct cn_job sent;
+    struct job *older;
+    u64 stale_from;
+    struct key_set nonces;
+    u32 holders; /* the book, and each share under way */
+};
+
+/* Start with `first_id` and `next_id` equal, and all else zero. */
+struct job_book {
+    u64 first_id, next_id;
+    struct job *newest;
+    u64 forgotten_until; /* a job was dropped while input up to here could still have needed it */
+};
+
+/* Where a connection's input stands. */
+struct input_marks {
+    u64 read, arrived;
+};
+
+/* Copies `sent` and gives it its id. */
+struct job *job_book_add(struct job_book *book, const struct cn_job *sent,
+                         struct input_marks input);
+/* The chain has moved on. */
+void job_book_expire(struct job_book *book, struct input_marks input);
+void job_book_free(struct job_book *book);
+
+/* Sets `job` if it is still known. Accepted here means that the job takes shares. */
+enum verdict job_book_find(const struct job_book *book, u64 id, u64 arrival, struct job **job);
+
+void job_release(struct job *job);
+
+#endif

@@ -1,0 +1,252 @@
+#include "server/ledger/journal.h"
+
+#include "hashcore/engine.h"
+#include "proto/memory.h"
+#include "server/base/log.h"
+#include "server/base/process.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+/* Syncs start at least this far apart, so that under load each one covers more shares. */
+#define SYNC_SPACING_SECONDS 0.002
+
+struct journal {
+    struct journal_facts facts;
+    u64 segment_size;
+    pthread_t thread;
+
+    /* The journal's thread owns these. */
+    int file;
+    u64 next_sequence;
+    bool tail_is_suspect; /* a failed group may have left bytes past the end */
+    bool failing;
+
+    pthread_mutex_t lock; /* guards the rest; only the journal's thread writes `end` */
+    pthread_cond_t wake;
+    struct queue waiting;
+    struct journal_end end;
+    bool closing;
+};
+
+static struct journal_batch *batch_of(struct link *link)
+{
+    return CONTAINER_OF(link, struct journal_batch, link);
+}
+
+static struct path current_path(const struct journal *journal)
+{
+    return segment_path(journal->facts.directory.text, journal->end.segment);
+}
+
+static void publish(struct journal *journal, struct journal_end end)
+{
+    pthread_mutex_lock(&journal->lock);
+    journal->end = end;
+    pthread_mutex_unlock(&journal->lock);
+}
+
+static bool continue_at(struct journal *journal, struct journal_end end, struct failure *failure)
+{
+    struct path path = segment_path(journal->facts.directory.text, end.segment);
+    int file = open(path.text, O_WRONLY | O_CLOEXEC);
+    if (file < 0)
+        return file_failure(failure, "open", path.text);
+    if (journal->file >= 0)
+        close(journal->file);
+    journal->file = file;
+    publish(journal, end);
+    return true;
+}
+
+static bool start_segment(struct journal *journal, struct failure *failure)
+{
+    u64 last = journal->end.sequence;
+    return segment_create(journal->facts.directory.text, last + 1, journal->facts.identity,
+                          failure) &&
+           continue_at(journal, (struct journal_end){last + 1, SEGMENT_HEADER_BYTES, last},
+                       failure);
+}
+
+static bool void_tail(struct journal *journal, struct failure *failure)
+{
+    journal->tail_is_suspect =
+        ftruncate(journal->file, (off_t)journal->end.size) != 0 || fsync(journal->file) != 0;
+    return !journal->tail_is_suspect ||
+           file_failure(failure, "cut back", current_path(journal).text);
+}
+
+static bool write_group(struct journal *journal, const struct queue *batches,
+                        struct failure *failure)
+{
+    if (journal->tail_is_suspect && !void_tail(journal, failure))
+        return false;
+    if (journal->end.size >= journal->segment_size && !start_segment(journal, failure))
+        return false;
+    struct journal_end end = journal->end;
+    struct buffer frames = {0};
+    struct link *link;
+    QUEUE_FOREACH (link, batches) {
+        const struct buffer *payload = &batch_of(link)->payload;
+        struct frame frame = {
+            journal->next_sequence++, end.sequence, {payload->data, payload->size}};
+        frame_append(&frames, journal->facts.identity.id, &frame);
+        end.sequence = frame.sequence;
+    }
+    bool durable = write_all_at(journal->file, frames.data, frames.size, end.size) &&
+                   fdatasync(journal->file) == 0;
+    end.size += frames.size;
+    if (durable) {
+        publish(journal, end);
+    } else {
+        file_failure(failure, "write", current_path(journal).text);
+        void_tail(journal, &(struct failure){0});
+    }
+    buffer_free(&frames);
+    return durable;
+}
+
+static void commit(struct journal *journal, struct queue *batches)
+{
+    struct failure failure;
+    bool durable = write_group(journal, batches, &failure);
+    if (!durable && !journal->failing)
+        log_line(LOG_ERROR, "%s; shares are answered busy until this clears", failure.text);
+    if (durable && journal->failing)
+        log_line(LOG_WARNING, "the journal works again");
+    journal->failing = !durable;
+    for (struct link *link; (link = queue_pop(batches));) {
+        batch_of(link)->durable = durable;
+        mailbox_post_one(batch_of(link)->reply_to, link);
+    }
+}
+
+static void *work(void *argument)
+{
+    struct journal *journal = argument;
+    for (;;) {
+        pthread_mutex_lock(&journal->lock);
+        while (!journal->waiting.first && !journal->closing)
+            pthread_cond_wait(&journal->wake, &journal->lock);
+        struct queue batches = queue_take(&journal->waiting);
+        pthread_mutex_unlock(&journal->lock);
+        if (!batches.first)
+            return NULL;
+        struct timespec next = timespec_of(monotonic_seconds() + SYNC_SPACING_SECONDS);
+        commit(journal, &batches);
+        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &next, NULL);
+    }
+}
+
+void journal_append(struct journal *journal, struct journal_batch *batch)
+{
+    pthread_mutex_lock(&journal->lock);
+    queue_push(&journal->waiting, &batch->link);
+    pthread_cond_signal(&journal->wake);
+    pthread_mutex_unlock(&journal->lock);
+}
+
+static bool find_end(struct journal *journal, u64 segment, struct journal_end *end,
+                     struct failure *failure)
+{
+    struct segment_reader reader;
+    if (!segment_reader_open(&reader, journal->facts.directory.text, segment,
+                             journal->facts.identity.id, failure))
+        return false;
+    struct frame frame = {.sequence = segment - 1};
+    enum frame_result result;
+    do
+        result = segment_next(&reader, &frame, failure);
+    while (result == FRAME_READ);
+    *end = (struct journal_end){segment, reader.offset, frame.sequence};
+    if (result == FRAME_NONE && reader.offset < reader.size)
+        log_line(LOG_WARNING, "cutting a torn tail of %" PRIu64 " bytes from %s",
+                 reader.size - reader.offset, reader.path.text);
+    segment_reader_close(&reader);
+    return result == FRAME_NONE;
+}
+
+/* Voiding also syncs what a killed process wrote, before Redis can be told of it. */
+static bool resume(struct journal *journal, u64 segment, struct failure *failure)
+{
+    struct journal_facts *facts = &journal->facts;
+    u32 node = facts->identity.node;
+    if (!segment_read_identity(segment_path(facts->directory.text, segment).text, &facts->identity,
+                               failure))
+        return false;
+    if (facts->identity.node != node)
+        return FAIL(failure, "%s belongs to node %u, not node %u; give each node its own data_dir",
+                    facts->directory.text, facts->identity.node, node);
+    struct journal_end end;
+    return find_end(journal, segment, &end, failure) && continue_at(journal, end, failure) &&
+           void_tail(journal, failure);
+}
+
+static bool recover(struct journal *journal, struct failure *failure)
+{
+    const char *directory = journal->facts.directory.text;
+    struct segment_list list;
+    if (!make_directories(directory, failure) || !segment_list(directory, &list, failure))
+        return false;
+    bool ready = list.count ? resume(journal, list.numbers[list.count - 1], failure)
+                            : start_segment(journal, failure);
+    free(list.numbers);
+    return ready;
+}
+
+static void release(struct journal *journal)
+{
+    if (journal->file >= 0)
+        close(journal->file);
+    free(journal);
+}
+
+struct journal *journal_open(const char *directory, u32 node, u64 segment_size,
+                             struct failure *failure)
+{
+    struct journal *journal = NEW(struct journal);
+    *journal = (struct journal){
+        .facts.identity.node = node,
+        .segment_size = segment_size,
+        .file = -1,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .wake = PTHREAD_COND_INITIALIZER,
+    };
+    snprintf(journal->facts.directory.text, sizeof journal->facts.directory.text, "%s", directory);
+    random_bytes(&journal->facts.identity.id, sizeof journal->facts.identity.id);
+    if (!recover(journal, failure)) {
+        release(journal);
+        return NULL;
+    }
+    /* Starting from the clock keeps new frames ahead of the cursor in Redis even when this
+     * directory was restored from an older copy. */
+    u64 now = unix_microseconds();
+    journal->next_sequence = now > journal->end.sequence ? now : journal->end.sequence + 1;
+    journal->facts.first_sequence = journal->next_sequence;
+    journal->thread = start_thread("journal", work, journal);
+    return journal;
+}
+
+void journal_close(struct journal *journal)
+{
+    pthread_mutex_lock(&journal->lock);
+    journal->closing = true;
+    pthread_cond_signal(&journal->wake);
+    pthread_mutex_unlock(&journal->lock);
+    pthread_join(journal->thread, NULL);
+    release(journal);
+}
+
+const struct journal_facts *journal_facts(const struct journal *journal)
+{
+    return &journal->facts;
+}
+
+struct journal_end journal_end(struct journal *journal)
+{
+    pthread_mutex_lock(&journal->lock);
+    struct journal_end end = journal->end;
+    pthread_mutex_unlock(&journal->lock);
+    return end;
+}

@@ -1,0 +1,125 @@
+-- Records one node's next stretch of journal, wholly or not at all. Redis does not roll back a
+-- script that fails, so every check and read comes first, and the writes are only planned.
+--
+-- KEYS[1] is the node's hash. ARGV starts with the cursor's field, its expected and its new value,
+-- the streams' length, and the seconds that idle keys live. Each further key has an operation:
+--   append TEXT                           a stream entry
+--   seen MEMBER UNIX_SECONDS              raise a score; members and key expire when idle
+--   add|count PAIRS FIELD AMOUNT ...      exact sums in a hash; under `count` it expires when idle
+
+local cursor_field, expected, new_cursor = ARGV[1], ARGV[2], ARGV[3]
+local stream_length, idle_seconds = ARGV[4], ARGV[5]
+
+local DIGITS = 14 -- two such numbers still add exactly in a double
+
+local function add_digits(a, b)
+  local sum, carry = '', 0
+  for last = -1, -math.max(#a, #b), -DIGITS do
+    local first = last - DIGITS + 1
+    local part = (tonumber(a:sub(first, last)) or 0) + (tonumber(b:sub(first, last)) or 0) + carry
+    carry = part >= 10 ^ DIGITS and 1 or 0
+    sum = string.format('%014.0f', part - carry * 10 ^ DIGITS) .. sum
+  end
+  return carry .. sum
+end
+
+-- Decimal text in and out. Nil if `a` is not a number.
+local function add(a, b)
+  if #a <= DIGITS and #b <= DIGITS and a:find('^%d+$') and not b:find('.', 1, true) then
+    return string.format('%d', a + b)
+  end
+  local a_whole, a_fraction = a:match('^(%d+)%.?(%d*)$')
+  local b_whole, b_fraction = b:match('^(%d+)%.?(%d*)$')
+  if not a_whole then
+    return nil
+  end
+  local places = math.max(#a_fraction, #b_fraction)
+  local sum = add_digits(a_whole .. a_fraction .. ('0'):rep(places - #a_fraction),
+                         b_whole .. b_fraction .. ('0'):rep(places - #b_fraction))
+  local whole = sum:sub(1, #sum - places):match('^0*(%d+)$')
+  local fraction = sum:sub(#sum - places + 1):match('^(.-)0*$')
+  return fraction == '' and whole or whole .. '.' .. fraction
+end
+
+local function refuse(key, problem)
+  error({err = 'ERR nothing recorded: ' .. key .. ': ' .. problem})
+end
+
+local function read(command, key, ...)
+  local reply = redis.pcall(command, key, ...)
+  if type(reply) == 'table' and reply.err then
+    refuse(key, reply.err)
+  end
+  return reply
+end
+
+local appends, writes, may_run = {}, {}, redis.acl_check_cmd
+
+local function plan(list, command, key, ...)
+  if may_run and not may_run(command, key, ...) then
+    refuse(key, 'this user may not run ' .. command)
+  end
+  list[#list + 1] = {command, key, ...}
+end
+
+-- Each operation takes its key and the place of its arguments, and returns the place after them.
+local operations = {}
+
+function operations.append(key, at)
+  read('XLEN', key)
+  plan(appends, 'XADD', key, 'MAXLEN', '~', stream_length, '*', 'shares', ARGV[at])
+  return at + 1
+end
+
+local trimmed = {}
+
+function operations.seen(key, at)
+  local member, time = ARGV[at], ARGV[at + 1]
+  if tonumber(read('ZSCORE', key, member) or 0) < tonumber(time) then
+    plan(writes, 'ZADD', key, time, member)
+    if not trimmed[key] then
+      trimmed[key] = true
+      plan(writes, 'ZREMRANGEBYSCORE', key, '-inf', time - idle_seconds)
+      plan(writes, 'EXPIRE', key, idle_seconds)
+    end
+  end
+  return at + 2
+end
+
+function operations.add(key, at)
+  local count, fields, changes = tonumber(ARGV[at]), {}, {}
+  for i = 1, count do
+    fields[i] = ARGV[at + 2 * i - 1]
+  end
+  for i, old in ipairs(read('HMGET', key, unpack(fields))) do
+    local amount = ARGV[at + 2 * i]
+    changes[2 * i - 1] = fields[i]
+    changes[2 * i] = not old and amount or add(old, amount)
+                     or refuse(key, fields[i] .. ' is not a number')
+  end
+  plan(writes, 'HSET', key, unpack(changes))
+  return at + 2 * count + 1
+end
+
+function operations.count(key, at)
+  local after = operations.add(key, at)
+  plan(writes, 'EXPIRE', key, idle_seconds)
+  return after
+end
+
+if (read('HGET', KEYS[1], cursor_field) or '0') ~= expected then
+  refuse(KEYS[1], 'the cursor has moved')
+end
+plan(writes, 'HSET', KEYS[1], cursor_field, new_cursor)
+local at = 6
+for i = 2, #KEYS do
+  at = operations[ARGV[at]](KEYS[i], at + 1)
+end
+
+-- Appends go first: they alone can still fail (on a stream whose ids are used up).
+for _, list in ipairs({appends, writes}) do
+  for _, command in ipairs(list) do
+    redis.call(unpack(command))
+  end
+end
+return 1

@@ -1,0 +1,219 @@
+#include "server/ledger/recorder.h"
+
+#include "proto/memory.h"
+#include "server/base/log.h"
+#include "server/base/process.h"
+#include "server/ledger/follower.h"
+#include "server/ledger/tally.h"
+
+#include <inttypes.h>
+#include <semaphore.h>
+
+#define FLUSH_SECONDS 0.25
+#define PRUNE_SECONDS 2.0
+#define STOP_SECONDS 5.0
+#define IDLE_KEY_SECONDS (30 * 24 * 3600)
+
+extern const char record_script[];
+
+struct recorder {
+    const struct config *config;
+    const struct journal_facts *facts;
+    uint32_t epoch;
+    pthread_t thread;
+    sem_t stop;
+
+    redisContext *redis;
+    char script_sha[41], node_key[32], cursor_field[32];
+    bool has_read_cursor;
+    u64 foreign_cursor; /* one from a history of this journal that we do not have, or 0 */
+    u64 recorded;       /* the last sequence known to be in Redis */
+    struct follower follower;
+    struct tally *tally;
+    double pruned_at;
+    struct failure trouble; /* as last logged */
+};
+
+enum progress { FAILED, CAUGHT_UP, MORE_WAITING };
+
+static void disconnect(struct recorder *recorder)
+{
+    redisFree(recorder->redis);
+    recorder->redis = NULL;
+}
+
+static bool connect_and_load(struct recorder *recorder, struct failure *failure)
+{
+    recorder->redis = redis_connect(&recorder->config->redis, failure);
+    redisReply *sha = recorder->redis
+                          ? redis_call(recorder->redis, failure, "SCRIPT LOAD %s", record_script)
+                          : NULL;
+    if (sha)
+        snprintf(recorder->script_sha, sizeof recorder->script_sha, "%s", sha->str ? sha->str : "");
+    return redis_succeeded(sha);
+}
+
+static bool keep_epoch(struct recorder *recorder, struct failure *failure)
+{
+    uint64_t stored;
+    return redis_node_number(recorder->redis, recorder->config->node, "epoch", &stored, failure) &&
+           (stored >= recorder->epoch ||
+            redis_succeeded(redis_call(recorder->redis, failure, "HSET %s epoch %u",
+                                       recorder->node_key, recorder->epoch)));
+}
+
+static bool follow_cursor(struct recorder *recorder, u64 *cursor, struct failure *failure)
+{
+    if (!redis_node_number(recorder->redis, recorder->config->node, recorder->cursor_field, cursor,
+                           failure))
+        return false;
+    /* This run has sent nothing yet, so the journal was restored and the clock set back as well. */
+    if (!recorder->has_read_cursor && *cursor >= recorder->facts->first_sequence)
+        recorder->foreign_cursor = *cursor;
+    recorder->has_read_cursor = true;
+    u64 recorded = *cursor && *cursor == recorder->foreign_cursor
+                       ? recorder->facts->first_sequence - 1
+                       : *cursor;
+    if (recorded < recorder->recorded)
+        log_line(LOG_WARNING,
+                 "Redis has lost shares that it held; sending them again from the journal");
+    recorder->recorded = recorded;
+    follower_seek(&recorder->follower, recorded);
+    return true;
+}
+
+static enum progress gather(struct recorder *recorder, u64 *gaps, struct failure *failure)
+{
+    while (!tally_is_full(recorder->tally)) {
+        struct frame frame;
+        bool gap;
+        enum frame_result result = follower_next(&recorder->follower, &frame, &gap, failure);
+        if (result != FRAME_READ)
+            return result == FRAME_NONE ? CAUGHT_UP : FAILED;
+        *gaps += gap;
+        *gaps += !tally_add(recorder->tally, frame.payload);
+    }
+    return MORE_WAITING;
+}
+
+static void start_call(struct recorder *recorder, struct script_call *call, u64 cursor, u64 gaps)
+{
+    arguments_add_text(&call->keys, recorder->node_key);
+    arguments_add_text(&call->values, recorder->cursor_field);
+    arguments_add_number(&call->values, cursor);
+    arguments_add_number(&call->values, recorder->follower.sequence);
+    arguments_add_number(&call->values, recorder->config->stream_entries);
+    arguments_add_number(&call->values, (u64)IDLE_KEY_SECONDS);
+    if (gaps) {
+        arguments_add_text(&call->keys, recorder->node_key);
+        arguments_add_text(&call->values, "add");
+        arguments_add_number(&call->values, 1);
+        arguments_add_text(&call->values, "journal_gaps");
+        arguments_add_number(&call->values, gaps);
+    }
+}
+
+static enum progress flush(struct recorder *recorder, struct failure *failure)
+{
+    u64 cursor, gaps = 0;
+    if ((!recorder->redis && !connect_and_load(recorder, failure)) ||
+        !keep_epoch(recorder, failure) || !follow_cursor(recorder, &cursor, failure))
+        return FAILED;
+    enum progress progress = gather(recorder, &gaps, failure);
+    if (recorder->follower.sequence == recorder->recorded)
+        return progress;
+
+    struct script_call call = {0};
+    start_call(recorder, &call, cursor, gaps);
+    tally_drain(recorder->tally, &call);
+    bool sent = redis_succeeded(
+        redis_run_script(recorder->redis, recorder->script_sha, &call.keys, &call.values, failure));
+    buffer_free(&call.keys.wire);
+    buffer_free(&call.values.wire);
+    if (!sent)
+        return FAILED;
+    if (gaps)
+        log_line(LOG_ERROR,
+                 "gap in the journal between sequences %" PRIu64 " and %" PRIu64
+                 ": shares that Redis lacks are damaged or past retention, and are not counted",
+                 recorder->recorded, recorder->follower.sequence);
+    recorder->recorded = recorder->follower.sequence;
+    return progress;
+}
+
+static bool prune(struct recorder *recorder, struct failure *failure)
+{
+    if (monotonic_seconds() - recorder->pruned_at < PRUNE_SECONDS)
+        return true;
+    bool pruned = prune_segments(recorder->facts->directory.text, recorder->recorded,
+                                 recorder->config->journal, failure);
+    if (pruned)
+        recorder->pruned_at = monotonic_seconds();
+    return pruned;
+}
+
+/* Logs a trouble when it starts, changes or ends. */
+static enum progress step(struct recorder *recorder)
+{
+    struct failure failure = {""};
+    enum progress progress = flush(recorder, &failure);
+    if (progress == FAILED)
+        disconnect(recorder);
+    else
+        prune(recorder, &failure);
+    if (strcmp(failure.text, recorder->trouble.text) == 0)
+        return progress;
+    if (failure.text[0])
+        log_line(LOG_ERROR, "%s%s", failure.text,
+                 progress == FAILED ? "; shares wait in the journal" : "");
+    else
+        log_line(LOG_WARNING, "recording in Redis works again");
+    recorder->trouble = failure;
+    return progress;
+}
+
+static void *work(void *argument)
+{
+    struct recorder *recorder = argument;
+    struct timespec until;
+    do
+        until =
+            timespec_of(step(recorder) == MORE_WAITING ? 0 : monotonic_seconds() + FLUSH_SECONDS);
+    while (sem_clockwait(&recorder->stop, CLOCK_MONOTONIC, &until) != 0);
+
+    double deadline = monotonic_seconds() + STOP_SECONDS;
+    enum progress progress;
+    do
+        progress = step(recorder);
+    while (progress == MORE_WAITING && monotonic_seconds() < deadline);
+    if (progress != CAUGHT_UP)
+        log_line(LOG_WARNING, "what Redis lacks stays in the journal until the next start");
+    return NULL;
+}
+
+struct recorder *recorder_start(const struct config *config, struct journal *journal,
+                                uint32_t epoch)
+{
+    struct recorder *recorder = NEW(struct recorder);
+    recorder->config = config;
+    recorder->facts = journal_facts(journal);
+    recorder->epoch = epoch;
+    recorder->follower.journal = journal;
+    recorder->tally = tally_open(config->node);
+    snprintf(recorder->node_key, sizeof recorder->node_key, REDIS_NODE_KEY, config->node);
+    snprintf(recorder->cursor_field, sizeof recorder->cursor_field, "cursor:%016" PRIx64,
+             recorder->facts->identity.id);
+    sem_init(&recorder->stop, 0, 0);
+    recorder->thread = start_thread("recorder", work, recorder);
+    return recorder;
+}
+
+void recorder_stop(struct recorder *recorder)
+{
+    sem_post(&recorder->stop);
+    pthread_join(recorder->thread, NULL);
+    disconnect(recorder);
+    follower_close(&recorder->follower);
+    tally_close(recorder->tally);
+    free(recorder);
+}

@@ -1,0 +1,18 @@
+/* Copies the journal into Redis, exactly once, on a thread of its own. Redis holds the cursor and
+ * moves it in the same step as the counters. So the recorder remembers nothing that matters: each
+ * time it asks Redis where it is and sends what follows, and that covers every kind of fault. */
+#ifndef SERVER_LEDGER_RECORDER_H
+#define SERVER_LEDGER_RECORDER_H
+
+#include "server/config/config.h"
+#include "server/ledger/journal.h"
+
+struct recorder;
+
+/* `epoch` is kept in Redis for the day that the node loses its disk. */
+struct recorder *recorder_start(const struct config *config, struct journal *journal,
+                                uint32_t epoch);
+/* Takes a few seconds at most to send the rest. What stays unsent goes at the next start. */
+void recorder_stop(struct recorder *recorder);
+
+#endif

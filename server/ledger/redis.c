@@ -1,0 +1,116 @@
+#include "server/ledger/redis.h"
+
+#include "server/base/sockets.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+static const struct timeval connect_limit = {.tv_sec = 2}, reply_limit = {.tv_sec = 5};
+
+void arguments_add(struct arguments *arguments, const void *bytes, size_t size)
+{
+    buffer_add(&arguments->wire, "$", 1);
+    buffer_add_decimal(&arguments->wire, size);
+    buffer_add(&arguments->wire, "\r\n", 2);
+    buffer_add(&arguments->wire, bytes, size);
+    buffer_add(&arguments->wire, "\r\n", 2);
+    arguments->count++;
+}
+
+void arguments_add_text(struct arguments *arguments, const char *text)
+{
+    arguments_add(arguments, text, strlen(text));
+}
+
+void arguments_add_number(struct arguments *arguments, uint64_t number)
+{
+    char text[24];
+    snprintf(text, sizeof text, "%" PRIu64, number);
+    arguments_add_text(arguments, text);
+}
+
+static redisReply *checked(const redisContext *redis, redisReply *reply, struct failure *failure)
+{
+    if (!reply) {
+        bool timed_out = redis->err == REDIS_ERR_IO && errno == EAGAIN;
+        failure_set(failure, "Redis: %s", timed_out ? "no answer in time" : redis->errstr);
+    } else if (reply->type == REDIS_REPLY_ERROR) {
+        failure_set(failure, "Redis: %s", reply->str);
+        freeReplyObject(reply);
+        return NULL;
+    }
+    return reply;
+}
+
+redisReply *redis_call(redisContext *redis, struct failure *failure, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    redisReply *reply = redisvCommand(redis, format, arguments);
+    va_end(arguments);
+    return checked(redis, reply, failure);
+}
+
+redisReply *redis_run_script(redisContext *redis, const char *sha, const struct arguments *keys,
+                             const struct arguments *values, struct failure *failure)
+{
+    struct arguments command = {0};
+    buffer_printf(&command.wire, "*%zu\r\n", 3 + keys->count + values->count);
+    arguments_add_text(&command, "EVALSHA");
+    arguments_add_text(&command, sha);
+    arguments_add_number(&command, keys->count);
+    buffer_add(&command.wire, keys->wire.data, keys->wire.size);
+    buffer_add(&command.wire, values->wire.data, values->wire.size);
+    void *reply = NULL;
+    if (redisAppendFormattedCommand(redis, command.wire.data, command.wire.size) == REDIS_OK)
+        redisGetReply(redis, &reply);
+    buffer_free(&command.wire);
+    return checked(redis, reply, failure);
+}
+
+bool redis_succeeded(redisReply *reply)
+{
+    if (!reply)
+        return false;
+    freeReplyObject(reply);
+    return true;
+}
+
+static bool log_in(redisContext *redis, const struct redis_url *url, struct failure *failure)
+{
+    if (*url->user)
+        return redis_succeeded(redis_call(redis, failure, "AUTH %s %s", url->user, url->password));
+    return !*url->password || redis_succeeded(redis_call(redis, failure, "AUTH %s", url->password));
+}
+
+redisContext *redis_connect(const struct redis_url *url, struct failure *failure)
+{
+    redisContext *redis = url->port ? redisConnectWithTimeout(url->host, url->port, connect_limit)
+                                    : redisConnectUnixWithTimeout(url->host, connect_limit);
+    if (!redis || redis->err || redisSetTimeout(redis, reply_limit) != REDIS_OK) {
+        char port[16] = "";
+        if (url->port)
+            snprintf(port, sizeof port, " port %u", url->port);
+        failure_set(failure, "cannot reach Redis at %s%s: %s", url->host, port,
+                    redis ? redis->errstr : "out of memory");
+    } else if (log_in(redis, url, failure) &&
+               (!url->database ||
+                redis_succeeded(redis_call(redis, failure, "SELECT %d", (int)url->database)))) {
+        return redis;
+    }
+    redisFree(redis);
+    return NULL;
+}
+
+bool redis_node_number(redisContext *redis, unsigned node, const char *field, uint64_t *number,
+                       struct failure *failure)
+{
+    redisReply *reply = redis_call(redis, failure, "HGET " REDIS_NODE_KEY " %s", node, field);
+    if (!reply)
+        return false;
+    *number = 0;
+    bool read = reply->type != REDIS_REPLY_STRING || parse_unsigned(reply->str, INT64_MAX, number);
+    freeReplyObject(reply);
+    return read || FAIL(failure, "Redis: %s in " REDIS_NODE_KEY " is not a number", field, node);
+}

@@ -1,0 +1,39 @@
+/* Blocking calls to Redis, with time limits. Never for use on a loop. */
+#ifndef SERVER_LEDGER_REDIS_H
+#define SERVER_LEDGER_REDIS_H
+
+#include "hashcore/failure.h"
+#include "proto/buffer.h"
+#include "server/config/redis_url.h"
+
+#include <hiredis/hiredis.h>
+
+/* Arguments of a command, already in Redis's wire format. Zeroed to begin with. */
+struct arguments {
+    struct buffer wire;
+    size_t count;
+};
+
+void arguments_add(struct arguments *arguments, const void *bytes, size_t size);
+void arguments_add_text(struct arguments *arguments, const char *text);
+void arguments_add_number(struct arguments *arguments, uint64_t number);
+
+/* Logs in and selects the database. */
+redisContext *redis_connect(const struct redis_url *url, struct failure *failure);
+
+/* These return a reply for the caller to free, or NULL; an error reply is a failure. */
+redisReply *redis_call(redisContext *redis, struct failure *failure, const char *format, ...);
+redisReply *redis_run_script(redisContext *redis, const char *sha, const struct arguments *keys,
+                             const struct arguments *values, struct failure *failure);
+
+/* Frees a reply whose content does not matter. False if there was none. */
+bool redis_succeeded(redisReply *reply);
+
+/* The hash of a node's epoch and cursors. */
+#define REDIS_NODE_KEY "assay:node:%u"
+
+/* Reads a number from that hash; 0 if it is not there. */
+bool redis_node_number(redisContext *redis, unsigned node, const char *field, uint64_t *number,
+                       struct failure *failure);
+
+#endif

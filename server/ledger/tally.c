@@ -1,0 +1,275 @@
+#include "server/ledger/tally.h"
+
+#include "hashcore/queue.h"
+#include "proto/memory.h"
+#include "server/base/process.h"
+
+#include <ctype.h>
+#include <xxhash.h>
+
+enum {
+    BUCKETS = 4096,
+    FULL_AT_ACCOUNTS = 1000,
+    FULL_AT_TEXT = 2 << 20,
+    STREAM_ENTRY_BYTES = 16 << 10,
+};
+
+/* A pool, a miner of a pool, or a worker of a miner. */
+struct account {
+    struct link link;
+    struct account *parent, *next_in_bucket;
+    u64 verdicts[VERDICT_COUNT];
+    struct work work;
+    u64 last_milliseconds;
+    struct buffer lines; /* a pool's next stream entry */
+    char *escaped;
+    size_t name_size;
+    char name[];
+};
+
+struct tally {
+    unsigned node;
+    u64 seed;
+    struct account *buckets[BUCKETS];
+    struct queue accounts;
+    struct script_call appends;
+    struct buffer scratch;
+};
+
+struct tally *tally_open(unsigned node)
+{
+    struct tally *tally = NEW(struct tally);
+    tally->node = node;
+    random_bytes(&tally->seed, sizeof tally->seed);
+    return tally;
+}
+
+void tally_close(struct tally *tally)
+{
+    buffer_free(&tally->scratch);
+    free(tally);
+}
+
+/* Percent-encoded, so that no name can hold a separator, a pattern or markup. */
+static char *escape(struct span name)
+{
+    char *escaped = NEW_ARRAY(char, 3 * name.size + 1), *out = escaped;
+    for (const u8 *in = name.data, *end = in + name.size; in < end; in++) {
+        if (isalnum(*in) || *in == '_' || *in == '-' || *in == '.' || *in == '@')
+            *out++ = (char)*in;
+        else
+            out += snprintf(out, 4, "%%%02X", *in);
+    }
+    return escaped;
+}
+
+static struct account *find_account(struct tally *tally, struct account *parent, struct span name)
+{
+    struct account **bucket =
+        &tally
+             ->buckets[XXH3_64bits_withSeed(name.data, name.size, tally->seed + (uintptr_t)parent) %
+                       BUCKETS];
+    for (struct account *account = *bucket; account; account = account->next_in_bucket)
+        if (account->parent == parent && account->name_size == name.size &&
+            memcmp(account->name, name.data, name.size) == 0)
+            return account;
+    struct account *account = must_have(calloc(1, sizeof *account + name.size));
+    account->parent = parent;
+    account->next_in_bucket = *bucket;
+    account->escaped = escape(name);
+    account->name_size = name.size;
+    memcpy(account->name, name.data, name.size);
+    *bucket = account;
+    queue_push(&tally->accounts, &account->link);
+    return account;
+}
+
+/* Starts an operation on assay:{POOL}:KIND, followed by :MINER or :MINER:WORKER if `owner` is one.
+ */
+static void start_operation(struct tally *tally, struct script_call *call, const char *operation,
+                            const char *kind, const struct account *owner)
+{
+    const struct account *chain[3];
+    size_t depth = 0;
+    do
+        chain[depth++] = owner;
+    while ((owner = owner->parent));
+    struct buffer *key = &tally->scratch;
+    key->size = 0;
+    buffer_add_text(key, "assay:{");
+    buffer_add_text(key, chain[--depth]->escaped);
+    buffer_add_text(key, "}:");
+    buffer_add_text(key, kind);
+    while (depth) {
+        buffer_add_text(key, ":");
+        buffer_add_text(key, chain[--depth]->escaped);
+    }
+    arguments_add(&call->keys, key->data, key->size);
+    arguments_add_text(&call->values, operation);
+}
+
+static void end_stream_entry(struct tally *tally, struct account *pool)
+{
+    if (!pool->lines.size)
+        return;
+    start_operation(tally, &tally->appends, "append", "shares", pool);
+    arguments_add(&tally->appends.values, pool->lines.data, pool->lines.size - 1);
+    pool->lines.size = 0;
+}
+
+static void add_word(struct buffer *line, const char *word)
+{
+    buffer_add(line, " ", 1);
+    buffer_add_text(line, word);
+}
+
+static void add_hex_word(struct buffer *line, struct span bytes)
+{
+    add_word(line, bytes.size ? "" : "-");
+    buffer_add_hex(line, bytes.data, bytes.size);
+}
+
+static void add_line(struct tally *tally, struct account *worker,
+                     const struct record_reader *reader)
+{
+    const struct share_record *share = &reader->share;
+    struct account *pool = worker->parent->parent;
+    struct buffer *line = &pool->lines;
+    buffer_add_decimal(line, share->unix_milliseconds);
+    add_word(line, verdict_name(share->verdict));
+    add_word(line, worker->parent->escaped);
+    add_word(line, worker->escaped);
+    if (share->has_job) {
+        add_word(line, "");
+        work_format(line, reader->job.difficulty);
+        add_word(line, "");
+        buffer_add_decimal(line, reader->job.height);
+        add_hex_word(line, reader->job.id);
+    } else {
+        add_word(line, "- - -");
+    }
+    add_hex_word(line, share->nonce);
+    add_word(line, "");
+    buffer_add_decimal(line, tally->node);
+    buffer_add(line, "\n", 1);
+    if (line->size >= STREAM_ENTRY_BYTES)
+        end_stream_entry(tally, pool);
+}
+
+static void add_share(struct tally *tally, struct account *worker,
+                      const struct record_reader *reader)
+{
+    const struct share_record *share = &reader->share;
+    add_line(tally, worker, reader);
+    for (struct account *account = worker; account; account = account->parent) {
+        account->verdicts[share->verdict]++;
+        if (share->verdict == VERDICT_ACCEPTED)
+            work_add(&account->work, reader->job.difficulty);
+        if (share->unix_milliseconds > account->last_milliseconds)
+            account->last_milliseconds = share->unix_milliseconds;
+    }
+}
+
+bool tally_add(struct tally *tally, struct span payload)
+{
+    struct record_reader reader = {.rest = payload};
+    struct account *worker = NULL;
+    for (;;) {
+        enum record_type type = record_next(&reader);
+        if (type == RECORD_END || type == RECORD_UNREADABLE)
+            return type == RECORD_END;
+        if (type == RECORD_WORKER) {
+            struct account *pool = find_account(tally, NULL, reader.worker.pool);
+            worker = find_account(tally, find_account(tally, pool, reader.worker.miner),
+                                  reader.worker.worker);
+        } else if (type == RECORD_SHARE && worker) {
+            add_share(tally, worker, &reader);
+        }
+    }
+}
+
+bool tally_is_full(const struct tally *tally)
+{
+    return tally->accounts.count >= FULL_AT_ACCOUNTS ||
+           tally->appends.values.wire.size >= FULL_AT_TEXT;
+}
+
+static void add_work(struct tally *tally, struct arguments *values, const char *field,
+                     struct work work)
+{
+    tally->scratch.size = 0;
+    work_format(&tally->scratch, work);
+    arguments_add_text(values, field);
+    arguments_add(values, tally->scratch.data, tally->scratch.size);
+}
+
+/* A pool's totals have every reason; others only those that have occurred. */
+static void add_counters(struct tally *tally, struct arguments *values,
+                         const struct account *account)
+{
+    u64 rejected = 0, pairs = 3;
+    for (enum verdict reason = VERDICT_ACCEPTED + 1; reason < VERDICT_COUNT; reason++) {
+        rejected += account->verdicts[reason];
+        pairs += account->verdicts[reason] || !account->parent;
+    }
+    arguments_add_number(values, pairs);
+    arguments_add_text(values, "accepted");
+    arguments_add_number(values, account->verdicts[VERDICT_ACCEPTED]);
+    arguments_add_text(values, "rejected");
+    arguments_add_number(values, rejected);
+    add_work(tally, values, "work", account->work);
+    for (enum verdict reason = VERDICT_ACCEPTED + 1; reason < VERDICT_COUNT; reason++) {
+        if (!account->verdicts[reason] && account->parent)
+            continue;
+        char field[32];
+        snprintf(field, sizeof field, "rejected:%s", verdict_name(reason));
+        arguments_add_text(values, field);
+        arguments_add_number(values, account->verdicts[reason]);
+    }
+}
+
+static void add_operations(struct tally *tally, struct script_call *call, struct account *account)
+{
+    const struct account *parent = account->parent;
+    if (!parent) {
+        end_stream_entry(tally, account);
+        start_operation(tally, call, "add", "totals", account);
+        add_counters(tally, &call->values, account);
+        return;
+    }
+    bool is_miner = !parent->parent;
+    start_operation(tally, call, "count", is_miner ? "miner" : "worker", account);
+    add_counters(tally, &call->values, account);
+    start_operation(tally, call, "seen", is_miner ? "miners" : "workers", parent);
+    arguments_add_text(&call->values, account->escaped);
+    arguments_add_number(&call->values, account->last_milliseconds / 1000);
+    if (is_miner && account->verdicts[VERDICT_ACCEPTED]) {
+        start_operation(tally, call, "add", "round", parent);
+        arguments_add_number(&call->values, 1);
+        add_work(tally, &call->values, account->escaped, account->work);
+    }
+}
+
+static void move_arguments(struct arguments *to, struct arguments *from)
+{
+    buffer_add(&to->wire, from->wire.data, from->wire.size);
+    to->count += from->count;
+    buffer_free(&from->wire);
+    from->count = 0;
+}
+
+void tally_drain(struct tally *tally, struct script_call *call)
+{
+    struct link *link;
+    QUEUE_FOREACH (link, &tally->accounts)
+        add_operations(tally, call, CONTAINER_OF(link, struct account, link));
+    move_arguments(&call->keys, &tally->appends.keys);
+    move_arguments(&call->values, &tally->appends.values);
+    while ((link = queue_pop(&tally->accounts))) {
+        struct account *account = CONTAINER_OF(link, struct account, link);
+        buffer_free(&account->lines);
+        free(account->escaped);
+        free(account);
+    }
+    memset(tally->buckets, 0, sizeof tally->buckets);
+}

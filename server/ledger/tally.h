@@ -1,0 +1,27 @@
+/* Sums journal frames by worker, miner and pool, and turns the sums into operations for record.lua.
+ * The names of the pools' Redis keys are decided here. */
+#ifndef SERVER_LEDGER_TALLY_H
+#define SERVER_LEDGER_TALLY_H
+
+#include "server/ledger/record.h"
+#include "server/ledger/redis.h"
+
+struct tally;
+
+struct script_call {
+    struct arguments keys, values;
+};
+
+struct tally *tally_open(unsigned node);
+void tally_close(struct tally *tally);
+
+/* False if a record is unreadable; those before it are counted. */
+bool tally_add(struct tally *tally, struct span payload);
+
+/* Whether more would keep Redis busy too long in one call. */
+bool tally_is_full(const struct tally *tally);
+
+/* Adds the operations to `call` and empties the tally. */
+void tally_drain(struct tally *tally, struct script_call *call);
+
+#endif

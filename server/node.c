@@ -1,0 +1,141 @@
+#include "server/node.h"
+
+#include "proto/memory.h"
+#include "server/base/log.h"
+#include "server/base/process.h"
+#include "server/connections/front.h"
+#include "server/ledger/recorder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#define SEGMENT_SIZE_MAX ((uint64_t)64 << 20)
+#define REDIS_RETRY_SECONDS 0.25
+
+struct node {
+    struct services services;
+    int directory_lock;
+    struct path kernel_cache;
+    struct recorder *recorder;
+    struct shard **shards;
+    struct front *front;
+};
+
+static bool lock_data_dir(struct node *node, struct failure *failure)
+{
+    const char *path = node->services.config->data_dir;
+    if (!make_directories(path, failure))
+        return false;
+    node->directory_lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (node->directory_lock >= 0 && flock(node->directory_lock, LOCK_EX | LOCK_NB) == 0)
+        return true;
+    return errno == EWOULDBLOCK ? FAIL(failure, "another assay is using %s", path)
+                                : file_failure(failure, "open", path);
+}
+
+static bool open_journal(struct services *services, struct failure *failure)
+{
+    const struct config *config = services->config;
+    uint64_t eighth = config->journal.max_size / 8;
+    services->journal =
+        journal_open(path_join(config->data_dir, "journal").text, config->node,
+                     eighth < SEGMENT_SIZE_MAX ? eighth : SEGMENT_SIZE_MAX, failure);
+    return services->journal;
+}
+
+static bool claim_epoch(struct services *services, struct failure *failure)
+{
+    for (struct failure logged = {""};; logged = *failure) {
+        enum epoch_result result =
+            extranonces_open(&services->extranonces, services->config, failure);
+        if (result != EPOCH_NEEDS_REDIS)
+            return result == EPOCH_CLAIMED;
+        if (strcmp(logged.text, failure->text) != 0)
+            log_line(
+                LOG_WARNING,
+                "waiting for Redis: %s has no epoch yet, and without one work could repeat. %s",
+                services->config->data_dir, failure->text);
+        if (stop_requested(REDIS_RETRY_SECONDS))
+            return false;
+    }
+}
+
+static bool start_parts(struct node *node, struct failure *failure)
+{
+    struct services *services = &node->services;
+    const struct config *config = services->config;
+    if (!lock_data_dir(node, failure) || !open_journal(services, failure) ||
+        !claim_epoch(services, failure))
+        return false;
+    node->recorder = recorder_start(config, services->journal, services->extranonces.epoch);
+
+    struct hasher_options options = config->hasher;
+    node->kernel_cache = path_join(config->data_dir, "kernels");
+    options.gpu.cache_directory = node->kernel_cache.text;
+    if (!(services->hasher = hasher_start(&options, failure)))
+        return false;
+
+    node->shards = NEW_ARRAY(struct shard *, config->loops);
+    for (size_t i = 0; i < config->loops; i++)
+        node->shards[i] = shard_start(services);
+    node->front = front_start(services, node->shards, failure);
+    return node->front;
+}
+
+struct node *node_start(const struct config *config, struct failure *failure)
+{
+    struct node *node = NEW(struct node);
+    node->services.config = config;
+    node->directory_lock = -1;
+    if (start_parts(node, failure))
+        return node;
+    node_stop(node);
+    return NULL;
+}
+
+void node_stop(struct node *node)
+{
+    struct services *services = &node->services;
+    if (node->front)
+        front_stop(node->front);
+    size_t shard_count = node->shards ? services->config->loops : 0;
+    for (size_t i = 0; i < shard_count; i++)
+        shard_send_stop(node->shards[i]);
+    for (size_t i = 0; i < shard_count; i++)
+        shard_join(node->shards[i]);
+    free(node->shards);
+    if (node->recorder)
+        recorder_stop(node->recorder);
+    if (services->journal)
+        journal_close(services->journal);
+    if (services->hasher)
+        hasher_close(services->hasher);
+    if (node->directory_lock >= 0)
+        close(node->directory_lock);
+    free(node);
+}
+
+struct node_counts node_counts(const struct node *node)
+{
+    struct node_counts counts = {0};
+    while (counts.engine_count < MAX_ENGINES &&
+           (counts.engines[counts.engine_count].name =
+                hasher_engine_name(node->services.hasher, counts.engine_count)))
+        counts.engine_count++;
+    for (size_t shard = 0; shard < node->services.config->loops; shard++) {
+        struct counters *counters = &node->shards[shard]->counters;
+        counts.junk += counters->junk;
+        for (size_t i = 0; i < VERDICT_COUNT; i++)
+            counts.verdicts[i] += counters->verdicts[i];
+        for (size_t i = 0; i < counts.engine_count; i++)
+            counts.engines[i].hashed += counters->hashed[i];
+    }
+    return counts;
+}
+
+union address node_address(const struct node *node, size_t port)
+{
+    return front_address(node->front, port);
+}

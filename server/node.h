@@ -1,0 +1,31 @@
+/* A running server: all the parts, started and stopped in order. For the main thread, which must
+ * have called catch_signals. */
+#ifndef SERVER_NODE_H
+#define SERVER_NODE_H
+
+#include "proto/verdict.h"
+#include "server/config/config.h"
+
+struct node;
+
+/* Since the node started. */
+struct node_counts {
+    uint64_t verdicts[VERDICT_COUNT];
+    uint64_t junk;
+    struct {
+        const char *name; /* good until node_stop */
+        uint64_t hashed;
+    } engines[MAX_ENGINES];
+    size_t engine_count;
+};
+
+/* Returns once every port listens. A first start waits for Redis; a request to stop ends that wait
+ * as a failure. `config` must outlive the node. */
+struct node *node_start(const struct config *config, struct failure *failure);
+/* Answers what is in flight, sends Redis the rest and frees the node. */
+void node_stop(struct node *node);
+
+struct node_counts node_counts(const struct node *node);
+union address node_address(const struct node *node, size_t port);
+
+#endif

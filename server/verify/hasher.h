@@ -1,0 +1,66 @@
+/* All the engines as one. It sends each task where it will finish first, has the CPU confirm any
+ * result that contradicts a miner, and takes a faulty device out and redoes its work. So every task
+ * comes back with a result that can be relied on.
+ * Threads: submit and room may be called from any thread. */
+#ifndef SERVER_VERIFY_HASHER_H
+#define SERVER_VERIFY_HASHER_H
+
+#include "cl/gpu_engine.h"
+
+#define MAX_ENGINES (1 + MAX_DEVICES)
+
+enum backend { BACKEND_AUTO, BACKEND_CPU, BACKEND_OPENCL };
+
+struct hasher_options {
+    enum backend backend;
+    unsigned cpu_threads; /* 0 for one on each core */
+    uint32_t devices;     /* a bit for each entry of devices_list; 0 lets the backend pick */
+    struct gpu_options gpu;
+};
+
+struct hash_client {
+    /* Runs on an engine's thread, and takes the queue. */
+    void (*deliver)(struct hash_client *client, struct queue *tasks);
+};
+
+struct hash_task {
+    struct hash_item item;
+    struct hash_client *client;
+    uint8_t engine;  /* whose result stands */
+    uint8_t doubted; /* the device that the CPU is checking, or 0; start at 0 */
+    bool doubted_meets_target;
+    uint8_t doubted_hash[HASH_BYTES];
+};
+
+static inline struct hash_task *task_of(struct link *link)
+{
+    return CONTAINER_OF(link, struct hash_task, item.link);
+}
+
+bool backend_parse(enum backend *backend, const char *name);
+
+/* Starts with the CPU alone, which is engine 0. */
+struct hasher *hasher_open(const struct hasher_options *options, struct failure *failure);
+/* Adds the devices that the backend calls for, which can take seconds. Call it once at most.
+ * Only `opencl` can fail, when no device works. */
+bool hasher_open_devices(struct hasher *hasher, struct failure *failure);
+/* The two above in one. */
+struct hasher *hasher_start(const struct hasher_options *options, struct failure *failure);
+/* Every task must have been delivered. */
+void hasher_close(struct hasher *hasher);
+
+/* Takes all of `tasks`. */
+void hasher_submit(struct hasher *hasher, struct queue *tasks);
+
+/* How many more tasks could be done within `seconds`; negative when the backlog is longer. However
+ * short the time, there is room to keep every engine busy. */
+int64_t hasher_room(struct hasher *hasher, const struct algo *algo, double seconds);
+
+/* NULL past the last engine. */
+const char *hasher_engine_name(struct hasher *hasher, size_t engine);
+
+/* For tests: takes over an engine that was opened with hasher_callbacks. */
+void hasher_add_engine(struct hasher *hasher, struct engine *engine);
+struct engine_callbacks hasher_callbacks(struct hasher *hasher);
+
+#endif
