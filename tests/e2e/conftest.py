@@ -1,0 +1,70 @@
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, Redis, Server, make_config
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_caches():
+    """Kernels are cached in the build, not in the user's home."""
+    os.environ["XDG_CACHE_HOME"] = str(BUILD / "cache")
+
+
+@pytest.fixture
+def redis():
+    with tempfile.TemporaryDirectory() as directory:  # short, for the socket's sake
+        instance = Redis(Path(directory))
+        yield instance
+        instance.stop()
+
+
+@pytest.fixture
+def serve(tmp_path, redis):
+    """Starts servers. Those still running at the end must stop cleanly."""
+    servers = []
+
+    def start(env=None, wait=True, **options):
+        directory = tmp_path / f"server{len(servers)}"
+        directory.mkdir()
+        options.setdefault("data_dir", directory / "data")
+        servers.append(Server(directory, make_config(redis_url=redis.url, **options), env))
+        return servers[-1].start() if wait else servers[-1].launch()
+
+    yield start
+    try:
+        for server in servers:
+            assert "Sanitizer" not in server.log(), server.log()
+            if server.process.poll() is None:
+                server.stop()
+    finally:
+        for server in servers:
+            server.kill()
+
+
+class Faults:
+    """Switches for faults.c."""
+
+    def __init__(self, directory):
+        self.directory = directory
+        self.env = {"LD_PRELOAD": str(BUILD / "tests/libfaults.so"), "ASSAY_FAULTS": str(directory),
+                    "ASAN_OPTIONS": "verify_asan_link_order=0"}
+
+    def on(self, name):
+        (self.directory / name).touch()
+
+    def off(self, name):
+        (self.directory / name).unlink()
+
+
+@pytest.fixture
+def faults(tmp_path):
+    return Faults(tmp_path)
+
+
+@pytest.fixture
+def no_opencl(tmp_path):
+    (tmp_path / "vendors").mkdir()
+    return {"OCL_ICD_VENDORS": str(tmp_path / "vendors"), "OCL_ICD_FILENAMES": ""}

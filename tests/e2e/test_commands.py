@@ -1,0 +1,167 @@
+"""hash, check, load and demo."""
+import json
+import os
+import re
+import signal
+import subprocess
+
+import pytest
+
+from harness import ASSAY, REASONS, ROOT, free_port, hash_lines, make_config, run, vectors, wait_for
+
+VECTOR = vectors("cn-0")[0]
+LINE = json.dumps(VECTOR)
+
+
+@pytest.mark.plain
+@pytest.mark.parametrize("backend", ["auto", "cpu", "opencl"])
+def test_hash_gives_the_vectors_in_order(backend):
+    cases = vectors("cn-0")
+    lines = [{**case, "target": case["hash"][48:]} for case in cases[:5]]
+    lines += [{**cases[5], "target": "00" * 8}] + cases[6:]
+    extras = [{"meets_target": True}] * 5 + [{"meets_target": False}] + [{}] * len(cases)
+    assert hash_lines(lines, backend) == [{"hash": c["hash"], **e} for c, e in zip(cases, extras)]
+
+
+@pytest.mark.threads
+def test_hash_explains_each_bad_line_and_goes_on():
+    bad = {"{": "not JSON", "[]": "JSON object", "x" * 2**21: "longer than",
+           json.dumps({**VECTOR, "algo": "é" * 900}): "unknown algo",
+           json.dumps({**VECTOR, "input": "00" * 42}): "43 to 407",
+           json.dumps({**VECTOR, "input": "00" * 408}): "43 to 407",
+           json.dumps({**VECTOR, "input": "0" * 151}): "even number",
+           json.dumps({**VECTOR, "input": "zz" * 76}): "hex digits",
+           json.dumps({**VECTOR, "target": "ffffffff"}): "16 hex digits"}
+    done = run("hash", stdin="".join(f"{line}\n{LINE}\n" for line in bad))
+    results = [json.loads(line) for line in done.stdout.splitlines()]
+    assert results[1::2] == [{"hash": VECTOR["hash"]}] * len(bad)
+    for says, result in zip(bad.values(), results[::2]):
+        assert says in result["error"]
+    assert done.returncode == 0 and "9 of 18 lines" in done.stderr
+
+
+def test_hash_reads_files_as_people_save_them(tmp_path):
+    path = tmp_path / "in.jsonl"
+    shouted = json.dumps({"algo": "CryptoNight", "input": VECTOR["input"].upper(), "n": 2**70})
+    path.write_bytes(f"\ufeff{LINE}\r\n\r\n{shouted}".encode())
+    assert run("hash", path).stdout == f'{{"hash":"{VECTOR["hash"]}"}}\n' * 2
+    path.write_bytes(LINE.encode("utf-16"))
+    assert "UTF-16" in run("hash", path).stdout
+    missing = run("hash", tmp_path / "missing")
+    assert missing.returncode == 1 and "missing: No such file" in missing.stderr
+
+
+def test_hash_answers_a_line_before_the_next_comes():
+    with subprocess.Popen([ASSAY, "hash"], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          text=True) as process:
+        print(LINE, file=process.stdin, flush=True)
+        assert json.loads(process.stdout.readline()) == {"hash": VECTOR["hash"]}
+    assert process.returncode == 0
+
+
+def check(tmp_path, contents):
+    path = tmp_path / "pool.json"
+    path.write_bytes(contents if isinstance(contents, bytes) else json.dumps(contents).encode())
+    return run("check", "--config", path)
+
+
+def test_the_example_and_documented_configs_pass(tmp_path):
+    example = (ROOT / "deploy/assay.json").read_bytes()
+    documented = [block.encode() for page in ["README.md", "docs/configuration.md"]
+                  for block in re.findall(r"```json\n(.*?)```", (ROOT / page).read_text(), re.S)]
+    assert documented
+    for text in [example, b"\xef\xbb\xbf" + example.replace(b"\n", b"\r\n"), *documented]:
+        assert check(tmp_path, text).returncode == 0
+
+
+@pytest.mark.parametrize("path, value, says", [
+    ("nodes", 1, "nodes: unknown key"),
+    ("node", None, "node: is missing"),
+    ("node", "1", "node: must be a whole number from 0 to 65535, without quotes"),
+    ("backend", "gpu", "backend: must be"),
+    ("gpu_memory", 4096, "gpu_memory: must be a size"),
+    ("never_ban", ["10.0.0.0/33"], "never_ban: entry 1"),
+    ("http", {"port": 80}, "http.port: unknown key"),
+    ("redis.url", "localhost", "redis.url: must start with"),
+    ("pools", [], "pools: needs at least one"),
+    ("pools.0.name", "a}b", "pools[0].name: must be"),
+    ("pools.0.algo", "cn/9", 'pools[0].algo: unknown algorithm "cn/9"'),
+    ("pools.0.source", "demo", "pools[0].source: must be an object"),
+    ("pools.0.source.type", "magic", "pools[0].source.type: must be"),
+    ("pools.0.source.block_second", 1, "pools[0].source.block_second: unknown key"),
+    ("pools.0.ports.1.listen", "127.0.0.1:1", "pools[0].ports[1].listen: another port"),
+    ("pools.0.ports.1.listen", "3333", "pools[0].ports[1].listen: must be an IP address"),
+    ("pools.0.ports.0.difficulty", 0, "pools[0].ports[0].difficulty: must be"),
+    ("pools.0.ports.0.difficulty", 1.5, "pools[0].ports[0].difficulty: must be"),
+    ("pools.0.ports.0.min_difficulty", 2, "pools[0].ports[0].min_difficulty: must be"),
+    ("pools.0.ports.1.difficulty", 2**32, "ports[1].difficulty: must be a whole number from 1 to "
+                                          "4294967295"),
+    ("pools.0.ports.0.vardiff", "no", "pools[0].ports[0].vardiff: must be true or false")])
+def test_check_names_the_file_and_the_key(tmp_path, path, value, says):
+    place = config = make_config("data", "redis://127.0.0.1", [
+        {"listen": "127.0.0.1:1"}, {"listen": "[::1]:1", "target_digits": 8}])
+    *parents, key = path.split(".")
+    for parent in parents:
+        place = place[int(parent) if parent.isdigit() else parent]
+    place[key] = value
+    if value is None:
+        del place[key]
+    done = check(tmp_path, config)
+    assert done.returncode == 1 and "pool.json: " in done.stderr and says in done.stderr
+
+
+@pytest.mark.parametrize("text, says", [
+    (b'{\n"node": 1,\n}', "line 3"), (b'{\n// one\n}', "no comments"), (b"", "line 1"),
+    (b'{"node": 1,\n"node": 2}', "duplicate"), ("{}".encode("utf-16"), "UTF-16"),
+    ('{“node”: 1}'.encode(), "straight double quotes"), (b"[]", "one JSON object"),
+    (b'{"url" "redis://:pw@h"}', "line 1")])
+def test_check_names_the_line_of_bad_json(tmp_path, text, says):
+    done = check(tmp_path, text)
+    assert done.returncode == 1 and "pool.json" in done.stderr and says in done.stderr
+    assert "pw@" not in done.stderr
+
+
+def test_misuse_is_explained():
+    for arguments in [[], ["frob"], ["serve"], ["hash", "--backend", "gpu"], ["demo", "--what"],
+                      ["demo", "--seconds"], ["demo", "--seconds", "-1"], ["devices", "extra"]]:
+        done = run(*arguments)
+        assert done.returncode == 2 and "usage: assay" in done.stderr
+
+
+def test_a_port_in_use_is_named(serve):
+    listen = f"127.0.0.1:{serve().port}"
+    second = serve(wait=False, port={"listen": listen})
+    assert second.process.wait(60) == 1 and f"cannot listen on {listen}" in second.log()
+
+
+@pytest.mark.threads
+@pytest.mark.parametrize("pace", [[], ["--rate", 100]])
+def test_load_and_redis_agree(serve, redis, pace):
+    done = run("load", "--connect", f"127.0.0.1:{serve(port={'difficulty': 2}).port}", "--json",
+               "--miners", 3, "--dishonest", 2, "--shares", 45, "--backend", "cpu", *pace)
+    report = json.loads(done.stdout)
+    assert done.returncode == 0 and report["wrong"] == 0 and report["answered"] == 47
+    assert {reason for reason in REASONS if not report[reason]} == {"stale", "busy"}
+    redis.expect_totals({"accepted": report["accepted"], "work": 2 * report["accepted"],
+                         "rejected": 47 - report["accepted"],
+                         **{f"rejected:{reason}": report[reason] for reason in REASONS}})
+
+
+def test_load_says_when_there_is_no_server():
+    done = run("load", "--connect", f"127.0.0.1:{free_port()}")
+    assert done.returncode == 1 and "connection refused" in done.stderr
+
+
+@pytest.mark.threads
+@pytest.mark.parametrize("interrupted", [False, True])
+def test_the_demo_runs_and_cleans_up(tmp_path_factory, interrupted):
+    temporary = tmp_path_factory.mktemp("d")
+    demo = subprocess.Popen([ASSAY, "demo", "--seconds", "600" if interrupted else "3"], text=True,
+                            stdout=subprocess.PIPE, env={**os.environ, "TMPDIR": str(temporary)})
+    wait_for(lambda: re.search(r"accepted [1-9].* \| CPU", demo.stdout.readline()))
+    assert list(temporary.glob("*/redis.sock"))
+    if interrupted:
+        demo.send_signal(signal.SIGINT)
+    output = demo.communicate(timeout=120)[0]
+    assert demo.returncode == 0 and "0 wrong verdicts" in output
+    assert not list(temporary.iterdir())

@@ -1,0 +1,82 @@
+"""Backends, the kernel cache, and devices that fail. PoCL stands in for GPUs."""
+import re
+
+import pytest
+
+from harness import hash_lines, run, vectors
+from miners import Miner
+
+
+def judged(server):
+    """By engine, the CPU first."""
+    server.stop()
+    return [int(count) for count in re.findall(r"(\d+) judged on", server.log())]
+
+
+def test_without_a_platform_auto_serves_on_the_cpu_and_opencl_fails(serve, no_opencl):
+    server = serve(backend="auto", env=no_opencl)
+    assert "no OpenCL platform; hashing on the CPU" in server.log()
+    Miner(server.port).earn(1)
+    refused = serve(backend="opencl", env=no_opencl, wait=False)
+    assert refused.process.wait(60) == 1 and "no OpenCL platform" in refused.log()
+    assert run("hash", "--backend", "opencl", stdin="", env=no_opencl).returncode == 1
+    listing = run("devices", env=no_opencl)
+    assert listing.returncode == 0 and "no OpenCL platform" in listing.stdout
+
+
+def test_auto_uses_only_gpus(serve):
+    gpus = run("devices").stdout.count(": GPU,")
+    assert len(judged(serve(backend="auto"))) == 1 + gpus
+
+
+@pytest.mark.threads
+def test_several_devices_share_the_work(serve):
+    server = serve(backend="opencl", devices=[0, 1], env={"POCL_DEVICES": "pthread pthread"})
+    Miner(server.port).earn(60)
+    cpu, first, second = judged(server)
+    assert cpu == 0 and first and second and first + second == 60
+
+
+@pytest.mark.parametrize("fault, says", [("device-lies", "the CPU disagrees"),
+                                         ("device-errs", "OpenCL error -5"),
+                                         pytest.param("device-hangs", "hung",
+                                                      marks=pytest.mark.plain)])
+def test_a_faulty_device_gets_no_verdict_wrong(serve, faults, fault, says):
+    server = serve(backend="opencl", env=faults.env)
+    miner = Miner(server.port)
+    miner.earn(2)
+    faults.on(fault)
+    assert miner.submit_all(miner.mine(5) + miner.forge(2)) == ["accepted"] * 5 + ["bad_hash"] * 2
+    miner.earn(1)
+    assert "is taken out" in server.log() and says in server.log()
+    assert judged(server) == [8, 2]
+
+
+def test_a_device_that_runs_out_of_memory_works_with_what_it_has(serve, faults):
+    server = serve(backend="opencl", env=faults.env)
+    faults.on("device-is-full")
+    Miner(server.port).earn(30)
+    assert judged(server) == [0, 30]
+
+
+def test_a_device_that_fails_its_self_test_is_not_used(faults):
+    faults.on("device-lies")
+    done = run("hash", "--backend", "opencl", stdin="", env=faults.env)
+    assert done.returncode == 1 and "self-test" in done.stderr
+
+
+@pytest.mark.plain
+def test_the_kernel_cache_is_used_and_survives_damage(tmp_path):
+    vector = vectors("cn-0")[0]
+
+    def hash_once():
+        assert hash_lines([vector], "opencl", env={"XDG_CACHE_HOME": str(tmp_path)}) == [
+            {"hash": vector["hash"]}]
+        return {path: path.stat().st_ino for path in (tmp_path / "assay").iterdir()}
+
+    cached = hash_once()
+    assert cached and hash_once() == cached
+    for path in cached:
+        path.write_bytes(path.read_bytes()[:1000])
+    rebuilt = hash_once()
+    assert rebuilt.keys() == cached.keys() and all(p.stat().st_size > 1000 for p in rebuilt)

@@ -1,0 +1,160 @@
+/* Routing and the distrust of devices, with stand-in devices that the test drives by hand. */
+#include "server/verify/hasher.h"
+
+#include "tests/unit/support.h"
+
+#include <semaphore.h>
+
+struct stand_in {
+    struct engine engine;
+    struct engine_load load;
+    struct queue held;
+};
+
+static struct hasher *hasher;
+static struct stand_in devices[2];
+static struct probe probe;
+static struct hash_task tasks[1000];
+static sem_t delivered;
+
+static void hold(struct engine *engine, struct queue *items)
+{
+    queue_append(&CONTAINER_OF(engine, struct stand_in, engine)->held, items);
+}
+
+static struct engine_load report_load(struct engine *engine, const struct algo *algo)
+{
+    (void)algo;
+    struct stand_in *device = CONTAINER_OF(engine, struct stand_in, engine);
+    device->load.pending = device->held.count;
+    return device->load;
+}
+
+static void close_nothing(struct engine *engine)
+{
+    (void)engine;
+}
+
+static void deliver(struct hash_client *client, struct queue *done)
+{
+    (void)client;
+    while (queue_pop(done))
+        sem_post(&delivered);
+}
+
+static void open_with(enum backend backend, size_t device_count)
+{
+    struct failure failure;
+    hasher = hasher_open(&(struct hasher_options){.backend = backend, .cpu_threads = 1}, &failure);
+    assert_non_null(hasher);
+    for (size_t i = 0; i < device_count; i++) {
+        devices[i] = (struct stand_in){.engine = {"stand-in", hold, report_load, close_nothing},
+                                       .load = {.width = 1000, .seconds = 0.2}};
+        hasher_add_engine(hasher, &devices[i].engine);
+    }
+    probe_make(&probe, algos, 0);
+    sem_init(&delivered, 0, 0);
+}
+
+static void submit(size_t count, const u8 *claim)
+{
+    static struct hash_client client = {deliver};
+    struct queue queue = {0};
+    for (size_t i = 0; i < count; i++) {
+        tasks[i] = (struct hash_task){.item = probe.item, .client = &client};
+        tasks[i].item.claim = claim;
+        queue_push(&queue, &tasks[i].item.link);
+    }
+    hasher_submit(hasher, &queue);
+}
+
+static void finish(struct stand_in *device, const u8 *hash, bool meets_target)
+{
+    struct queue items = queue_take(&device->held);
+    struct link *link;
+    QUEUE_FOREACH (link, &items) {
+        memcpy(item_of(link)->hash, hash, HASH_BYTES);
+        item_of(link)->meets_target = meets_target;
+    }
+    hasher_callbacks(hasher).hashed(hasher, &device->engine, &items);
+}
+
+static void expect_right_results(size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        sem_wait(&delivered);
+    for (size_t i = 0; i < count; i++) {
+        assert_memory_equal(tasks[i].item.hash, probe.answer, HASH_BYTES);
+        assert_true(tasks[i].item.meets_target);
+    }
+}
+
+static void expect_next_task_on(uint8_t engine)
+{
+    submit(1, probe.answer);
+    assert_int_equal(devices[0].held.count, engine);
+    finish(&devices[0], probe.answer, true);
+    expect_right_results(1);
+    assert_int_equal(tasks[0].engine, engine);
+    hasher_close(hasher);
+}
+
+static const u8 forged[HASH_BYTES] = {1};
+
+TEST(a_forged_claim_is_confirmed_on_the_cpu_and_the_device_stays)
+{
+    open_with(BACKEND_OPENCL, 1);
+    submit(1, forged);
+    finish(&devices[0], probe.answer, true);
+    expect_right_results(1);
+    assert_int_equal(tasks[0].engine, 0);
+    expect_next_task_on(1);
+}
+
+TEST(a_wrong_hash_harms_no_share_and_ends_the_device)
+{
+    open_with(BACKEND_OPENCL, 1);
+    submit(3, probe.answer);
+    finish(&devices[0], forged, true);
+    expect_right_results(3);
+    expect_next_task_on(0);
+}
+
+TEST(a_wrong_comparison_does_the_same)
+{
+    open_with(BACKEND_OPENCL, 1);
+    submit(1, probe.answer);
+    finish(&devices[0], probe.answer, false);
+    expect_right_results(1);
+    expect_next_task_on(0);
+}
+
+TEST(a_failed_devices_work_moves_to_another)
+{
+    open_with(BACKEND_OPENCL, 2);
+    submit(COUNT_OF(tasks), probe.answer);
+    assert_int_equal(devices[0].held.count, COUNT_OF(tasks) / 2);
+    struct queue lost = queue_take(&devices[0].held);
+    hasher_callbacks(hasher).failed(hasher, &devices[0].engine, &lost, "unplugged");
+    assert_int_equal(devices[1].held.count, COUNT_OF(tasks));
+    finish(&devices[1], probe.answer, true);
+    expect_right_results(COUNT_OF(tasks));
+    hasher_close(hasher);
+}
+
+TEST(auto_sends_a_few_to_the_cpu_and_the_rest_to_the_device)
+{
+    open_with(BACKEND_AUTO, 1);
+    submit(COUNT_OF(tasks), probe.answer);
+    assert_in_range(COUNT_OF(tasks) - devices[0].held.count, 1, 40);
+    finish(&devices[0], probe.answer, true);
+    expect_right_results(COUNT_OF(tasks));
+    assert_int_equal(tasks[0].engine, 0);
+    hasher_close(hasher);
+}
+
+RUN_TESTS(cmocka_unit_test(a_forged_claim_is_confirmed_on_the_cpu_and_the_device_stays),
+          cmocka_unit_test(a_wrong_hash_harms_no_share_and_ends_the_device),
+          cmocka_unit_test(a_wrong_comparison_does_the_same),
+          cmocka_unit_test(a_failed_devices_work_moves_to_another),
+          cmocka_unit_test(auto_sends_a_few_to_the_cpu_and_the_rest_to_the_device))
