@@ -30,12 +30,6 @@ struct slot {
     u32 slices_left;
 };
 
-/* An array that the host and the device each have a copy of. */
-struct mirror {
-    void *host;
-    cl_mem device;
-};
-
 /* A queue and the slot numbers for its batch. */
 struct track {
     struct lane lane;
@@ -56,7 +50,7 @@ struct cryptonight {
     size_t slot_count, fill_limit;
     struct queue spare, filling, filled, walking, walked, folding;
     bool folded_last;
-    struct probe probes[2 * ALGO_KNOWN_ANSWERS];
+    struct probe probes[PROBES];
     unsigned probes_run;
     double slice_seconds, lone_slice_seconds;
 };
@@ -281,22 +275,15 @@ static void abandon(struct pipeline *pipeline, struct queue *items)
     }
 }
 
-static void close_mirror(struct mirror *mirror)
-{
-    if (mirror->device)
-        clReleaseMemObject(mirror->device);
-    free(mirror->host);
-}
-
 static void close_pipeline(struct pipeline *pipeline)
 {
     struct cryptonight *cn = CONTAINER_OF(pipeline, struct cryptonight, pipeline);
+    mirror_close(&cn->main.list, &cn->main.lane);
+    mirror_close(&cn->side.list, &cn->side.lane);
+    mirror_close(&cn->orders, &cn->side.lane);
+    mirror_close(&cn->results, &cn->side.lane);
     lane_close(&cn->main.lane);
     lane_close(&cn->side.lane);
-    close_mirror(&cn->main.list);
-    close_mirror(&cn->side.list);
-    close_mirror(&cn->orders);
-    close_mirror(&cn->results);
     if (cn->device_slots)
         clReleaseMemObject(cn->device_slots);
     for (int i = 0; i < KERNELS; i++)
@@ -307,26 +294,11 @@ static void close_pipeline(struct pipeline *pipeline)
     free(cn);
 }
 
-static bool open_buffer(struct cryptonight *cn, cl_mem *buffer, size_t size,
-                        struct failure *failure)
-{
-    cl_int status;
-    *buffer = clCreateBuffer(cn->workshop->context, CL_MEM_READ_WRITE, size, NULL, &status);
-    return cl_succeeded(status, "allocating a buffer", failure);
-}
-
-static bool open_mirror(struct cryptonight *cn, struct mirror *mirror, size_t size,
-                        struct failure *failure)
-{
-    mirror->host = malloc(size);
-    return mirror->host ? open_buffer(cn, &mirror->device, size, failure)
-                        : FAIL(failure, "out of memory");
-}
-
 static bool open_track(struct cryptonight *cn, struct track *track, struct failure *failure)
 {
     return lane_open(&track->lane, cn->workshop->context, &cn->workshop->device, failure) &&
-           open_mirror(cn, &track->list, cn->slot_count * sizeof(u32), failure);
+           mirror_open(&track->list, cn->workshop, &track->lane, cn->slot_count * sizeof(u32),
+                       failure);
 }
 
 static bool open_parts(struct cryptonight *cn, struct failure *failure)
@@ -344,7 +316,7 @@ static bool open_parts(struct cryptonight *cn, struct failure *failure)
     for (unsigned i = 0; i < COUNT_OF(cn->probes); i++)
         probe_make(&cn->probes[i], cn->algo, i);
 
-    cn->program = program_build(workshop->context, &workshop->device, cryptonight_source,
+    cn->program = program_build(workshop->context, &workshop->device, cryptonight_source, "",
                                 workshop->cache_directory, failure);
     if (!cn->program)
         return false;
@@ -352,9 +324,12 @@ static bool open_parts(struct cryptonight *cn, struct failure *failure)
         if (!kernel_open(&cn->kernels[i], cn->program, kernel_names[i], &workshop->device, failure))
             return false;
     return open_track(cn, &cn->main, failure) && open_track(cn, &cn->side, failure) &&
-           open_buffer(cn, &cn->device_slots, cn->slot_count * sizeof(struct cn_slot), failure) &&
-           open_mirror(cn, &cn->orders, (cn->fill_limit + 1) * sizeof(struct cn_order), failure) &&
-           open_mirror(cn, &cn->results, cn->slot_count * sizeof(struct cn_result), failure);
+           workshop_buffer(workshop, &cn->device_slots, cn->slot_count * sizeof(struct cn_slot),
+                           failure) &&
+           mirror_open(&cn->orders, workshop, &cn->side.lane,
+                       (cn->fill_limit + 1) * sizeof(struct cn_order), failure) &&
+           mirror_open(&cn->results, workshop, &cn->side.lane,
+                       cn->slot_count * sizeof(struct cn_result), failure);
 }
 
 struct pipeline *cryptonight_pipeline_open(struct workshop *workshop, const struct algo *algo,

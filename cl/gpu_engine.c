@@ -8,11 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum {
-    POLL_MICROSECONDS = 100,
-    PATIENCE_SECONDS = 10,
-    FIRST_PATIENCE_SECONDS = 300, /* some drivers compile a kernel at its first launch */
-};
+enum { POLL_MICROSECONDS = 50, PATIENCE_SECONDS = 10, SELF_TEST_ROUNDS = 3 };
 
 struct gpu_engine {
     struct engine engine;
@@ -28,8 +24,11 @@ struct gpu_engine {
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t wake;
-    struct queue inbox;
+    struct queue inboxes[ALGO_COUNT];
     struct engine_load loads[ALGO_COUNT];
+    const struct algo *to_prepare;
+    struct failure refusal; /* why the last one could not be prepared */
+    pthread_cond_t prepared;
     bool closing;
 };
 
@@ -59,47 +58,110 @@ static void abandon_pipelines(struct gpu_engine *gpu, struct queue *items)
     gpu->held = 0;
 }
 
-static void take_in(struct gpu_engine *gpu, struct hash_item *item)
+static void take_turn(struct gpu_engine *gpu)
 {
-    struct pipeline *pipeline = gpu->pipelines[algo_index(item->algo)];
-    queue_push(&pipeline->waiting, &item->link);
-    pipeline->load.pending++;
-    gpu->held++;
+    struct queue done = {0}, lost = {0};
+    advance_pipelines(gpu, &done);
+    if (done.first)
+        gpu->callbacks.hashed(gpu->callbacks.context, &gpu->engine, &done);
+    if (gpu->failed && gpu->held) {
+        abandon_pipelines(gpu, &lost);
+        gpu->callbacks.failed(gpu->callbacks.context, &gpu->engine, &lost, gpu->failure.text);
+    }
+    usleep(POLL_MICROSECONDS);
+}
+
+/* The other pipelines go on meanwhile, as they may hold the scratchpads that this one needs. */
+static bool run_probes(struct gpu_engine *gpu, struct pipeline *pipeline, const struct algo *algo)
+{
+    struct probe probes[PROBES];
+    for (unsigned i = 0; i < PROBES; i++) {
+        probe_make(&probes[i], algo, i);
+        queue_push(&pipeline->waiting, &probes[i].item.link);
+    }
+    struct queue done = {0};
+    for (; done.count < PROBES && !gpu->failed; take_turn(gpu))
+        gpu->failed = !pipeline->advance(pipeline, &done, &gpu->failure);
+    if (gpu->failed)
+        return FAIL(&gpu->refusal, "it failed its %s self-test: %s", algo->name, gpu->failure.text);
+    for (unsigned i = 0; i < PROBES; i++)
+        if (!probe_passed(&probes[i]))
+            return FAIL(&gpu->refusal, "it failed its %s self-test", algo->name);
+    return true;
+}
+
+static void open_pipeline(struct gpu_engine *gpu, const struct algo *algo)
+{
+    gpu->refusal = gpu->failure;
+    if (gpu->failed)
+        return;
+    gpu->workshop.patience = FIRST_PATIENCE_SECONDS;
+    bool headers = algo->family == FAMILY_HEADER;
+    struct pipeline *pipeline = (headers ? header_pipeline_open : cryptonight_pipeline_open)(
+        &gpu->workshop, algo, &gpu->refusal);
+    bool passed = pipeline;
+    /* The first launches are slow, and a header pipeline takes its pace from the fastest. */
+    for (int round = 0; passed && round < (headers ? SELF_TEST_ROUNDS : 1); round++)
+        passed = run_probes(gpu, pipeline, algo);
+    if (passed)
+        gpu->pipelines[algo_index(algo)] = pipeline;
+    else if (pipeline && !gpu->failed)
+        pipeline->close(pipeline);
+    gpu->workshop.patience = PATIENCE_SECONDS;
+}
+
+static void prepare_if_asked(struct gpu_engine *gpu)
+{
+    const struct algo *algo = gpu->to_prepare;
+    if (!algo)
+        return;
+    pthread_mutex_unlock(&gpu->lock);
+    open_pipeline(gpu, algo);
+    pthread_mutex_lock(&gpu->lock);
+    gpu->to_prepare = NULL;
+    pthread_cond_signal(&gpu->prepared);
 }
 
 /* Takes in new items and publishes the loads, sleeping while there is no work. False at the end. */
 static bool exchange(struct gpu_engine *gpu)
 {
     pthread_mutex_lock(&gpu->lock);
-    for (;;) {
-        for (struct link *link; (link = queue_pop(&gpu->inbox));)
-            take_in(gpu, item_of(link));
-        for (size_t i = 0; i < ALGO_COUNT; i++)
-            if (gpu->pipelines[i])
-                gpu->loads[i] = gpu->pipelines[i]->load;
+    for (;; pthread_cond_wait(&gpu->wake, &gpu->lock)) {
+        prepare_if_asked(gpu);
+        for (size_t i = 0; i < ALGO_COUNT; i++) {
+            struct pipeline *pipeline = gpu->pipelines[i];
+            if (!pipeline)
+                continue;
+            pipeline->load.pending += gpu->inboxes[i].count;
+            gpu->held += gpu->inboxes[i].count;
+            queue_append(&pipeline->waiting, &gpu->inboxes[i]);
+            gpu->loads[i] = pipeline->load;
+        }
         if (gpu->held || gpu->closing)
             break;
-        pthread_cond_wait(&gpu->wake, &gpu->lock);
     }
     pthread_mutex_unlock(&gpu->lock);
     return gpu->held;
 }
 
-static void *work(void *argument)
+static bool prepare(struct engine *engine, const struct algo *algo, struct failure *failure)
 {
-    struct gpu_engine *gpu = argument;
-    void *context = gpu->callbacks.context;
-    while (exchange(gpu)) {
-        struct queue done = {0}, lost = {0};
-        advance_pipelines(gpu, &done);
-        if (done.first)
-            gpu->callbacks.hashed(context, &gpu->engine, &done);
-        if (gpu->failed) {
-            abandon_pipelines(gpu, &lost);
-            gpu->callbacks.failed(context, &gpu->engine, &lost, gpu->failure.text);
-        }
-        usleep(POLL_MICROSECONDS);
-    }
+    struct gpu_engine *gpu = CONTAINER_OF(engine, struct gpu_engine, engine);
+    struct engine_load *load = &gpu->loads[algo_index(algo)];
+    pthread_mutex_lock(&gpu->lock);
+    gpu->to_prepare = load->width ? NULL : algo;
+    pthread_cond_signal(&gpu->wake);
+    while (gpu->to_prepare)
+        pthread_cond_wait(&gpu->prepared, &gpu->lock);
+    bool ready = load->width || FAIL(failure, "%s", gpu->refusal.text);
+    pthread_mutex_unlock(&gpu->lock);
+    return ready;
+}
+
+static void *work(void *gpu)
+{
+    while (exchange(gpu))
+        take_turn(gpu);
     return NULL;
 }
 
@@ -107,7 +169,7 @@ static void submit(struct engine *engine, struct queue *items)
 {
     struct gpu_engine *gpu = CONTAINER_OF(engine, struct gpu_engine, engine);
     pthread_mutex_lock(&gpu->lock);
-    queue_append(&gpu->inbox, items);
+    queue_append(&gpu->inboxes[algo_index(item_of(items->first)->algo)], items);
     pthread_cond_signal(&gpu->wake);
     pthread_mutex_unlock(&gpu->lock);
 }
@@ -117,7 +179,7 @@ static struct engine_load load(struct engine *engine, const struct algo *algo)
     struct gpu_engine *gpu = CONTAINER_OF(engine, struct gpu_engine, engine);
     pthread_mutex_lock(&gpu->lock);
     struct engine_load load = gpu->loads[algo_index(algo)];
-    load.pending += gpu->inbox.count;
+    load.pending += gpu->inboxes[algo_index(algo)].count;
     pthread_mutex_unlock(&gpu->lock);
     return load;
 }
@@ -130,9 +192,7 @@ static void release(struct gpu_engine *gpu)
     for (size_t i = 0; i < ALGO_COUNT; i++)
         if (gpu->pipelines[i])
             gpu->pipelines[i]->close(gpu->pipelines[i]);
-    arena_close(&gpu->workshop.arena);
-    if (gpu->workshop.context)
-        clReleaseContext(gpu->workshop.context);
+    workshop_close(&gpu->workshop);
     free(gpu);
 }
 
@@ -147,45 +207,6 @@ static void close_engine(struct engine *engine)
     release(gpu);
 }
 
-static bool self_test(struct gpu_engine *gpu, const struct algo *algo, struct failure *failure)
-{
-    struct probe probes[2 * ALGO_KNOWN_ANSWERS];
-    for (unsigned i = 0; i < COUNT_OF(probes); i++) {
-        probe_make(&probes[i], algo, i);
-        take_in(gpu, &probes[i].item);
-    }
-    for (struct queue done = {0}; gpu->held && !gpu->failed; usleep(POLL_MICROSECONDS))
-        advance_pipelines(gpu, &done);
-    if (gpu->failed)
-        return FAIL(failure, "%s", gpu->failure.text);
-    for (unsigned i = 0; i < COUNT_OF(probes); i++)
-        if (!probe_passed(&probes[i]))
-            return FAIL(failure, "it failed its %s self-test", algo->name);
-    return true;
-}
-
-static bool start(struct gpu_engine *gpu, const struct gpu_options *options,
-                  struct failure *failure)
-{
-    struct workshop *workshop = &gpu->workshop;
-    cl_int status;
-    workshop->context = clCreateContext(NULL, 1, &workshop->device.id, NULL, NULL, &status);
-    if (!cl_succeeded(status, "opening the device", failure))
-        return false;
-    arena_open(&workshop->arena, workshop->context, &workshop->device, options->memory);
-    for (size_t i = 0; i < ALGO_COUNT; i++) {
-        if (!options->algos[i])
-            continue;
-        gpu->pipelines[i] = cryptonight_pipeline_open(workshop, &algos[i], failure);
-        if (!gpu->pipelines[i] || !self_test(gpu, &algos[i], failure))
-            return false;
-        gpu->loads[i] = gpu->pipelines[i]->load;
-    }
-    workshop->patience = PATIENCE_SECONDS;
-    int error = pthread_create(&gpu->thread, NULL, work, gpu);
-    return !error || FAIL(failure, "cannot start a thread: %s", strerror(error));
-}
-
 struct engine *gpu_engine_open(const struct device *device, const struct gpu_options *options,
                                struct engine_callbacks callbacks, struct failure *failure)
 {
@@ -195,17 +216,19 @@ struct engine *gpu_engine_open(const struct device *device, const struct gpu_opt
         return NULL;
     }
     *gpu = (struct gpu_engine){
-        .engine = {.submit = submit, .load = load, .close = close_engine},
+        .engine = {.prepare = prepare, .submit = submit, .load = load, .close = close_engine},
         .callbacks = callbacks,
-        .workshop = {.device = *device,
-                     .cache_directory = options->cache_directory,
-                     .patience = FIRST_PATIENCE_SECONDS},
+        .prepared = PTHREAD_COND_INITIALIZER,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .wake = PTHREAD_COND_INITIALIZER,
     };
     snprintf(gpu->engine.name, sizeof gpu->engine.name, "%s", device->name);
-    if (start(gpu, options, failure))
-        return &gpu->engine;
+    if (workshop_open(&gpu->workshop, device, options, failure)) {
+        int error = pthread_create(&gpu->thread, NULL, work, gpu);
+        if (!error)
+            return &gpu->engine;
+        failure_set(failure, "cannot start a thread: %s", strerror(error));
+    }
     release(gpu);
     return NULL;
 }

@@ -2,17 +2,9 @@
 #ifndef CL_PIPELINE_H
 #define CL_PIPELINE_H
 
-#include "cl/arena.h"
+#include "cl/workshop.h"
 #include "hashcore/engine.h"
-
-/* What the pipelines of a device have in common. */
-struct workshop {
-    struct device device;
-    cl_context context;
-    struct arena arena;
-    const char *cache_directory; /* only while pipelines open */
-    double patience;             /* seconds after which a batch of commands has hung */
-};
+#include "hashcore/probe.h"
 
 struct pipeline {
     struct queue waiting;    /* the owner adds items here */
@@ -25,7 +17,8 @@ struct pipeline {
     void (*close)(struct pipeline *pipeline);
 };
 
-struct pipeline *cryptonight_pipeline_open(struct workshop *workshop, const struct algo *algo,
-                                           struct failure *failure);
+typedef struct pipeline *pipeline_opener(struct workshop *workshop, const struct algo *algo,
+                                         struct failure *failure);
+pipeline_opener cryptonight_pipeline_open, header_pipeline_open;
 
 #endif

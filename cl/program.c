@@ -14,13 +14,11 @@
 
 enum { DIGEST = 32 };
 
-static const char build_options[] = "-cl-std=CL1.2";
-
 static void cache_path(char path[PATH_MAX], const char *directory, const struct device *device,
-                       const char *source)
+                       const char *source, const char *options)
 {
     const char *parts[] = {source,
-                           build_options,
+                           options,
                            device->name,
                            device->platform,
                            device->platform_version,
@@ -33,7 +31,8 @@ static void cache_path(char path[PATH_MAX], const char *directory, const struct 
     snprintf(path, PATH_MAX, "%s/%s.bin", directory, hex_encode(name, key, DIGEST));
 }
 
-static cl_program load_cached(cl_context context, cl_device_id device, const char *path)
+static cl_program load_cached(cl_context context, cl_device_id device, const char *options,
+                              const char *path)
 {
     FILE *file = fopen(path, "rbe");
     if (!file)
@@ -52,7 +51,7 @@ static cl_program load_cached(cl_context context, cl_device_id device, const cha
     }
     free(contents);
     fclose(file);
-    if (program && clBuildProgram(program, 1, &device, build_options, NULL, NULL) != CL_SUCCESS) {
+    if (program && clBuildProgram(program, 1, &device, options, NULL, NULL) != CL_SUCCESS) {
         clReleaseProgram(program);
         return NULL;
     }
@@ -101,13 +100,13 @@ static void explain_build(cl_program program, cl_device_id device, struct failur
 }
 
 static cl_program compile(cl_context context, cl_device_id device, const char *source,
-                          struct failure *failure)
+                          const char *options, struct failure *failure)
 {
     cl_int status;
     cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, &status);
     if (!cl_succeeded(status, "loading the kernels", failure))
         return NULL;
-    status = clBuildProgram(program, 1, &device, build_options, NULL, NULL);
+    status = clBuildProgram(program, 1, &device, options, NULL, NULL);
     if (cl_succeeded(status, "building the kernels", failure))
         return program;
     explain_build(program, device, failure);
@@ -116,14 +115,17 @@ static cl_program compile(cl_context context, cl_device_id device, const char *s
 }
 
 cl_program program_build(cl_context context, const struct device *device, const char *source,
-                         const char *cache_directory, struct failure *failure)
+                         const char *definitions, const char *cache_directory,
+                         struct failure *failure)
 {
+    char options[256];
+    snprintf(options, sizeof options, "-cl-std=CL1.2 %s", definitions);
     if (!cache_directory)
-        return compile(context, device->id, source, failure);
+        return compile(context, device->id, source, options, failure);
     char path[PATH_MAX];
-    cache_path(path, cache_directory, device, source);
-    cl_program program = load_cached(context, device->id, path);
-    if (!program && (program = compile(context, device->id, source, failure)))
+    cache_path(path, cache_directory, device, source, options);
+    cl_program program = load_cached(context, device->id, options, path);
+    if (!program && (program = compile(context, device->id, source, options, failure)))
         store_cached(program, path);
     return program;
 }

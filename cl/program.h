@@ -4,8 +4,10 @@
 
 #include "cl/devices.h"
 
-/* `cache_directory` may be NULL. A cache that is damaged or cannot be written costs only time. */
+/* `definitions` are -D options. `cache_directory` may be NULL. A cache that is damaged or cannot be
+ * written costs only time. */
 cl_program program_build(cl_context context, const struct device *device, const char *source,
-                         const char *cache_directory, struct failure *failure);
+                         const char *definitions, const char *cache_directory,
+                         struct failure *failure);
 
 #endif

@@ -1,16 +1,12 @@
 #include "hashcore/algo.h"
 
-#include "hashcore/hex.h"
-
-#include <string.h>
 #include <strings.h>
 
 const struct algo algos[ALGO_COUNT] = {
     {
         .name = "cn/0",
         .aliases = {"cn", "cryptonight", "cryptonight/0"},
-        .min_input = CN_MIN_INPUT,
-        .max_input = CN_MAX_INPUT,
+        .family = FAMILY_CRYPTONIGHT,
         .cryptonight = {.memory = 2 << 20, .iterations = 0x80000, .address_mask = 0x1ffff0},
         .known_answers =
             {
@@ -20,6 +16,13 @@ const struct algo algos[ALGO_COUNT] = {
                 {407, "40d6b576191fbc8160c95e84f5e1b79a3d9385b9ff7c3f2c808927ea72d4ab2d"},
             },
     },
+    {"sha256d", {"sha256"}, FAMILY_HEADER, .pow = POW_SHA256D, .multiplier = 1},
+    {"scrypt", {NULL}, FAMILY_HEADER, .pow = POW_SCRYPT, .multiplier = 65536},
+    {"skein", {NULL}, FAMILY_HEADER, .pow = POW_SKEIN, .multiplier = 1},
+    {"skein2", {NULL}, FAMILY_HEADER, .pow = POW_SKEIN2, .multiplier = 1},
+    {"whirlpoolx", {NULL}, FAMILY_HEADER, .pow = POW_WHIRLPOOLX, .multiplier = 1},
+    {"lyra2re", {"lyra2"}, FAMILY_HEADER, .pow = POW_LYRA2RE, .multiplier = 128},
+    {"lyra2rev2", {"lyra2v2"}, FAMILY_HEADER, .pow = POW_LYRA2REV2, .multiplier = 256},
 };
 
 const struct algo *algo_find(const char *name)
@@ -32,27 +35,4 @@ const struct algo *algo_find(const char *name)
                 return algo;
     }
     return NULL;
-}
-
-void probe_make(struct probe *probe, const struct algo *algo, unsigned number)
-{
-    u32 length = algo->known_answers[number % ALGO_KNOWN_ANSWERS].length;
-    const char *answer = algo->known_answers[number % ALGO_KNOWN_ANSWERS].hash;
-    for (u32 i = 0; i < length; i++)
-        probe->input[i] = (u8)i;
-    hex_decode(probe->answer, HASH_BYTES, answer, strlen(answer));
-    unsigned missed_by = (number + number / ALGO_KNOWN_ANSWERS) % 2;
-    probe->item = (struct hash_item){
-        .algo = algo,
-        .input = probe->input,
-        .length = length,
-        .target = load64_le(probe->answer + 24) - missed_by,
-        .claim = probe->answer,
-    };
-}
-
-bool probe_passed(const struct probe *probe)
-{
-    return memcmp(probe->item.hash, probe->answer, HASH_BYTES) == 0 &&
-           probe->item.meets_target == hash_meets_target(probe->answer, probe->item.target);
 }

@@ -3,23 +3,31 @@
 #define HASHCORE_ALGO_H
 
 #include "hashcore/cryptonight/variant.h"
+#include "hashcore/header/work.h"
 #include "hashcore/item.h"
 
 #define ALGO_MAX_INPUT CN_MAX_INPUT
 #define ALGO_KNOWN_ANSWERS 4
 
-enum { ALGO_COUNT = 1 };
+enum { ALGO_COUNT = 8 };
+
+/* The family decides how an algorithm is run, and which stratum dialect its miners speak. */
+enum family { FAMILY_CRYPTONIGHT, FAMILY_HEADER };
 
 struct algo {
     const char *name;
     const char *aliases[4];
-    u32 min_input, max_input;
+    enum family family;
+
     struct cn_variant cryptonight;
     /* Hashes of the bytes 0, 1, 2... The lengths are picked to reach every finaliser. */
     struct {
         u32 length;
         const char *hash;
     } known_answers[ALGO_KNOWN_ANSWERS];
+
+    enum header_pow pow;
+    u32 multiplier; /* by which miners make its difficulty 1 easier than Bitcoin's */
 };
 
 extern const struct algo algos[ALGO_COUNT];
@@ -29,18 +37,17 @@ static inline size_t algo_index(const struct algo *algo)
     return (size_t)(algo - algos);
 }
 
+static inline u32 algo_min_input(const struct algo *algo)
+{
+    return algo->family == FAMILY_HEADER ? HEADER_BYTES : CN_MIN_INPUT;
+}
+
+static inline u32 algo_max_input(const struct algo *algo)
+{
+    return algo->family == FAMILY_HEADER ? HEADER_BYTES : CN_MAX_INPUT;
+}
+
 /* By name or alias, in any case. NULL if there is none. */
 const struct algo *algo_find(const char *name);
-
-/* An item whose right result is known, to test an engine with. It must not move once made. */
-struct probe {
-    struct hash_item item;
-    u8 input[ALGO_MAX_INPUT];
-    u8 answer[HASH_BYTES];
-};
-
-/* Successive numbers go through the known answers, with targets just met and just missed. */
-void probe_make(struct probe *probe, const struct algo *algo, unsigned number);
-bool probe_passed(const struct probe *probe);
 
 #endif

@@ -34,35 +34,63 @@ INLINE void store_be(u8 *p, u64 value, u32 size)
         p[size - 1 - i] = (u8)(value >> 8 * i);
 }
 
-INLINE void load_words_le(u64 *words, const u8 *p, u32 count)
+INLINE u32 swap32(u32 x)
 {
-    for (u32 i = 0; i < count; i++, p += 8)
-        words[i] = load64_le(p);
+    return x << 24 | (x & 0xff00) << 8 | (x >> 8 & 0xff00) | x >> 24;
+}
+
+INLINE u64 swap64(u64 x)
+{
+    return (u64)swap32((u32)x) << 32 | swap32((u32)(x >> 32));
 }
 
 INLINE void store_words_le(u8 *p, const u64 *words, u32 count)
 {
-    for (u32 i = 0; i < count; i++, p += 8)
-        store_le(p, words[i], 8);
+    UNROLL
+    for (u32 i = 0; i < count; i++)
+        store_le(p + 8 * i, words[i], 8);
 }
 
-INLINE void load_words32_be(u32 *words, const u8 *p, u32 count)
+INLINE void store_words32_le(u8 *p, const u32 *words, u32 count)
 {
-    for (u32 i = 0; i < count; i++, p += 4)
-        words[i] = load32_be(p);
+    UNROLL
+    for (u32 i = 0; i < count; i++)
+        store_le(p + 4 * i, words[i], 4);
 }
 
 INLINE void store_words32_be(u8 *p, const u32 *words, u32 count)
 {
-    for (u32 i = 0; i < count; i++, p += 4)
-        store_be(p, words[i], 4);
+    UNROLL
+    for (u32 i = 0; i < count; i++)
+        store_be(p + 4 * i, words[i], 4);
 }
 
-/* Block number `index` of the endless string: message, `marker`, zeros. */
-INLINE void padded_block(u8 *block, u32 size, u32 index, const u8 *message, u32 length, u8 marker)
+/* Block number `index`, as `count` little-endian words, of the endless string: message, `marker`,
+ * zeros. */
+INLINE void padded_words(u64 *words, u32 count, u32 index, const u8 *message, u32 length, u8 marker)
 {
-    for (u32 i = 0, at = index * size; i < size; i++, at++)
-        block[i] = (u8)(at < length ? message[at] : at == length ? marker : 0);
+    u64 last = marker;
+    for (u32 at = length; at % 8; at--)
+        last = last << 8 | message[at - 1];
+    UNROLL
+    for (u32 i = 0; i < count; i++) {
+        u32 word = index * count + i;
+        words[i] = word < length / 8    ? load64_le(message + 8 * word)
+                   : word == length / 8 ? last
+                                        : 0;
+    }
+}
+
+/* The same for a block of 16 half-words, with 0x80 as the marker. */
+INLINE void padded_words32(u32 words[16], bool big_endian, u32 index, const u8 *message, u32 length)
+{
+    u64 pairs[8];
+    padded_words(pairs, 8, index, message, length, 0x80);
+    UNROLL
+    for (u32 i = 0; i < 16; i++) {
+        u32 word = (u32)(pairs[i / 2] >> 32 * (i % 2));
+        words[i] = big_endian ? swap32(word) : word;
+    }
 }
 
 #endif

@@ -1,8 +1,10 @@
 #include "hashcore/cpu_engine.h"
 
 #include "hashcore/interleave.h"
+#include "hashcore/probe.h"
 
 #include <errno.h>
+#include <math.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,6 +12,9 @@
 #include <sys/mman.h>
 
 #define HUGE_PAGE ((size_t)2 << 20)
+/* A worker takes this much work in headers at a time: long beside a thread hop, short for a miner.
+ */
+#define HEADER_TURN_SECONDS 250e-6
 
 struct worker {
     struct cpu_engine *cpu;
@@ -20,14 +25,14 @@ struct worker {
 struct cpu_engine {
     struct engine engine;
     struct engine_callbacks callbacks;
-    cn_host_function *hash;
+    struct host host;
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t wake;
     struct queue waiting;
-    struct interleave tuners[ALGO_COUNT];
-    size_t running; /* items that workers hold */
-    unsigned busy;  /* workers that hold them */
+    struct interleave tuners[ALGO_COUNT]; /* a header counts as one way */
+    size_t running;                       /* items that workers hold */
+    unsigned busy;                        /* workers that hold them */
     bool closing;
     unsigned worker_count;
     struct worker workers[];
@@ -46,17 +51,68 @@ static void *allocate_scratchpads(void)
     return memory;
 }
 
+/* How many items a worker would best take at once, and how long they would take. */
+static struct engine_load worker_turn(const struct cpu_engine *cpu, const struct algo *algo)
+{
+    const struct interleave *tuner = &cpu->tuners[algo_index(algo)];
+    unsigned ways = interleave_best(tuner);
+    double each = tuner->seconds_each[ways];
+    if (each == 0) /* nothing measured yet: a typical core's pace */
+        each = algo->family == FAMILY_HEADER ? 10e-6 : algo->cryptonight.iterations * 25e-9;
+    size_t count = algo->family == FAMILY_HEADER ? (size_t)ceil(HEADER_TURN_SECONDS / each) : ways;
+    return (struct engine_load){.width = count, .seconds = each * (double)count};
+}
+
 /* Leaves the idle workers their part of the queue: apart, hashes finish sooner than interleaved. */
-static unsigned take_items(struct cpu_engine *cpu, struct hash_item **items)
+static struct queue take_items(struct cpu_engine *cpu)
 {
     const struct algo *algo = item_of(cpu->waiting.first)->algo;
     size_t idle = cpu->worker_count - cpu->busy;
     size_t fair_part = (cpu->waiting.count + idle - 1) / idle;
-    unsigned wanted = interleave_choose(&cpu->tuners[algo_index(algo)], fair_part), ways = 0;
-    do
-        items[ways++] = item_of(queue_pop(&cpu->waiting));
-    while (ways < wanted && item_of(cpu->waiting.first)->algo == algo);
-    return ways;
+    size_t wanted = algo->family == FAMILY_HEADER
+                        ? worker_turn(cpu, algo).width
+                        : interleave_choose(&cpu->tuners[algo_index(algo)], fair_part);
+    struct queue items = {0};
+    while (items.count < wanted && cpu->waiting.first && item_of(cpu->waiting.first)->algo == algo)
+        queue_push(&items, queue_pop(&cpu->waiting));
+    return items;
+}
+
+static void hash_and_time(struct cpu_engine *cpu, const struct queue *items, void *scratchpads)
+{
+    const struct algo *algo = item_of(items->first)->algo;
+    bool headers = algo->family == FAMILY_HEADER;
+    double start = monotonic_seconds();
+    if (headers)
+        cpu->host.header(items);
+    else
+        cpu->host.cryptonight(items, scratchpads);
+    double seconds = monotonic_seconds() - start;
+    pthread_mutex_lock(&cpu->lock);
+    struct interleave *tuner = &cpu->tuners[algo_index(algo)];
+    if (headers) { /* one preemption can be a thousand times the true cost, so rise slowly */
+        double most = tuner->samples ? 2 * tuner->seconds_each[1] : INFINITY;
+        interleave_record(tuner, 1, fmin(seconds / (double)items->count, most));
+    } else {
+        interleave_record(tuner, (unsigned)items->count, seconds);
+    }
+    pthread_mutex_unlock(&cpu->lock);
+}
+
+void cpu_engine_hash_here(struct engine *engine, const struct queue *items)
+{
+    hash_and_time(CONTAINER_OF(engine, struct cpu_engine, engine), items, NULL);
+}
+
+double cpu_engine_cost_here(struct engine *engine, const struct algo *algo)
+{
+    if (algo->family != FAMILY_HEADER)
+        return INFINITY;
+    struct cpu_engine *cpu = CONTAINER_OF(engine, struct cpu_engine, engine);
+    pthread_mutex_lock(&cpu->lock);
+    struct engine_load turn = worker_turn(cpu, algo);
+    pthread_mutex_unlock(&cpu->lock);
+    return turn.seconds / (double)turn.width;
 }
 
 static void *work(void *argument)
@@ -69,27 +125,20 @@ static void *work(void *argument)
             pthread_cond_wait(&cpu->wake, &cpu->lock);
             continue;
         }
-        struct hash_item *items[CN_MAX_WAYS];
-        unsigned ways = take_items(cpu, items);
-        struct interleave *tuner = &cpu->tuners[algo_index(items[0]->algo)];
+        struct queue items = take_items(cpu);
+        size_t count = items.count;
         cpu->busy++;
-        cpu->running += ways;
+        cpu->running += count;
         if (cpu->waiting.first)
             pthread_cond_signal(&cpu->wake);
         pthread_mutex_unlock(&cpu->lock);
 
-        double start = monotonic_seconds();
-        cpu->hash(items, ways, worker->scratchpads);
-        double seconds = monotonic_seconds() - start;
-        struct queue done = {0};
-        for (unsigned way = 0; way < ways; way++)
-            queue_push(&done, &items[way]->link);
-        cpu->callbacks.hashed(cpu->callbacks.context, &cpu->engine, &done);
+        hash_and_time(cpu, &items, worker->scratchpads);
+        cpu->callbacks.hashed(cpu->callbacks.context, &cpu->engine, &items);
 
         pthread_mutex_lock(&cpu->lock);
-        interleave_record(tuner, ways, seconds);
         cpu->busy--;
-        cpu->running -= ways;
+        cpu->running -= count;
     }
     pthread_mutex_unlock(&cpu->lock);
     return NULL;
@@ -108,17 +157,25 @@ static struct engine_load load(struct engine *engine, const struct algo *algo)
 {
     struct cpu_engine *cpu = CONTAINER_OF(engine, struct cpu_engine, engine);
     pthread_mutex_lock(&cpu->lock);
-    const struct interleave *tuner = &cpu->tuners[algo_index(algo)];
-    unsigned ways = interleave_best(tuner);
-    struct engine_load load = {
-        .pending = cpu->waiting.count + cpu->running,
-        .width = (size_t)cpu->worker_count * ways,
-        .seconds = tuner->seconds_each[ways] * ways,
-    };
+    struct engine_load load = worker_turn(cpu, algo);
+    load.width *= cpu->worker_count;
+    load.pending = cpu->waiting.count + cpu->running;
     pthread_mutex_unlock(&cpu->lock);
-    if (load.seconds == 0) /* nothing measured yet: a typical core's pace */
-        load.seconds = algo->cryptonight.iterations * 25e-9;
     return load;
+}
+
+/* Takes a first measure of the cheap algorithms, so that the first batch is routed well. */
+static bool prepare(struct engine *engine, const struct algo *algo, struct failure *failure)
+{
+    (void)failure;
+    if (algo->family == FAMILY_HEADER) {
+        struct probe probe;
+        struct queue alone = {0};
+        probe_make(&probe, algo, PROBES - 1);
+        queue_push(&alone, &probe.item.link);
+        cpu_engine_hash_here(engine, &alone);
+    }
+    return true;
 }
 
 static void close_engine(struct engine *engine)
@@ -144,14 +201,14 @@ struct engine *cpu_engine_open(unsigned threads, struct engine_callbacks callbac
         return NULL;
     }
     *cpu = (struct cpu_engine){
-        .engine = {.submit = submit, .load = load, .close = close_engine},
+        .engine = {.prepare = prepare, .submit = submit, .load = load, .close = close_engine},
         .callbacks = callbacks,
-        .hash = cn_host_best(),
+        .host = host_best(),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .wake = PTHREAD_COND_INITIALIZER,
     };
     snprintf(cpu->engine.name, sizeof cpu->engine.name, "CPU (%u thread%s, %s)", threads,
-             threads == 1 ? "" : "s", cpu->hash == cn_hash_portable ? "portable AES" : "AES-NI");
+             threads == 1 ? "" : "s", cpu->host.features);
     for (; cpu->worker_count < threads; cpu->worker_count++) {
         struct worker *worker = &cpu->workers[cpu->worker_count];
         *worker = (struct worker){.cpu = cpu, .scratchpads = allocate_scratchpads()};

@@ -9,7 +9,7 @@ typedef uchar u8;
 typedef uint u32;
 typedef ulong u64;
 #define DEVICE_MEM __global
-#define GROUP_MEM __local
+#define GROUP_MEM __local /* pass it only to INLINE functions: PoCL loses it in a real call */
 #define TABLE __constant
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("unroll")
@@ -46,7 +46,11 @@ __extension__ typedef unsigned __int128 u128;
 #define GROUP_MEM
 #define TABLE static const
 #define INLINE static inline __attribute__((always_inline))
-#define UNROLL _Pragma("GCC unroll 32")
+#ifdef __SANITIZE_ADDRESS__ /* unrolled and instrumented, it would take minutes to compile */
+#define UNROLL
+#else
+#define UNROLL _Pragma("GCC unroll 64")
+#endif
 
 INLINE u32 rotl32(u32 x, u32 bits)
 {

@@ -11,10 +11,11 @@
 
 struct engine;
 
-/* Each submitted item comes back exactly once, through one of these. They take the queue. */
+/* Each submitted item comes back exactly once, through one of these. They take the queue,
+ * which may mix algorithms. */
 struct engine_callbacks {
     void (*hashed)(void *context, struct engine *engine, struct queue *items);
-    /* The engine has failed for good, so these items have no result; there may be none. Whatever is
+    /* The engine has failed for good, so these items have no result. Whatever is
      * submitted later comes back the same way. The CPU engine never fails. */
     void (*failed)(void *context, struct engine *engine, struct queue *items, const char *reason);
     void *context;
@@ -23,13 +24,15 @@ struct engine_callbacks {
 /* How an engine is doing on one algorithm, as measured while it runs. */
 struct engine_load {
     size_t pending; /* submitted and not yet back */
-    size_t width;   /* how many it works on at once */
+    size_t width;   /* how many it gets through in `seconds`; 0 if it is not ready for any */
     double seconds; /* that an item takes once it has started */
 };
 
 struct engine {
     char name[160];
-    /* Takes all of `items`. Only algorithms that the engine was opened for. */
+    /* Gets ready for an algorithm, which can take seconds. One thread at a time may call it. */
+    bool (*prepare)(struct engine *engine, const struct algo *algo, struct failure *failure);
+    /* Takes all of `items`: one or more, of one algorithm that it is ready for. */
     void (*submit)(struct engine *engine, struct queue *items);
     struct engine_load (*load)(struct engine *engine, const struct algo *algo);
     /* Frees the engine. Every item must have come back. */

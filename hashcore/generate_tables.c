@@ -1,5 +1,6 @@
 /* Works out every lookup table from its definition and writes hashcore/tables.h to the path given.
  * It runs at build time, so the host and the devices get the same constants. */
+#include "hashcore/primitives/cubehash_rounds.h"
 #include "hashcore/primitives/skein_block.h"
 
 #include <inttypes.h>
@@ -93,22 +94,67 @@ static unsigned next_prime(unsigned after)
     }
 }
 
-/* The first 32 fractional bits of the `degree`th root of each of the first primes. */
-static void print_prime_roots(FILE *out, const char *name, unsigned degree, unsigned count)
+/* The first 64 fractional bits of the square roots of the first primes, found bit by bit. */
+static void print_square_roots(FILE *out)
+{
+    u64 fractions[8];
+    for (unsigned i = 0, prime = 2; i < 8; i++, prime = next_prime(prime)) {
+        u128 root = 1;
+        while ((root + 1) * (root + 1) <= prime)
+            root++;
+        u128 rest = prime - root * root;
+        for (unsigned bit = 0; bit < 64; bit++) {
+            bool set = 4 * rest > 4 * root;
+            rest = 4 * rest - (set ? 4 * root + 1 : 0);
+            root = 2 * root + set;
+        }
+        fractions[i] = (u64)root;
+    }
+    print_table(out, "u64", "prime_square_roots", fractions, 8);
+}
+
+/* The first 32 fractional bits of their cube roots. */
+static void print_cube_roots(FILE *out)
 {
     u64 fractions[64];
-    for (unsigned i = 0, prime = 2; i < count; i++, prime = next_prime(prime)) {
-        u64 root = 0;
-        for (u64 bit = (u64)1 << 36; bit; bit >>= 1) {
-            u128 power = 1;
-            for (unsigned k = 0; k < degree; k++)
-                power *= root | bit;
-            if (power <= (u128)prime << 32 * degree)
+    for (unsigned i = 0, prime = 2; i < 64; i++, prime = next_prime(prime)) {
+        u128 root = 0;
+        for (u64 bit = (u64)1 << 36; bit; bit >>= 1)
+            if ((root | bit) * (root | bit) * (root | bit) <= (u128)prime << 96)
                 root |= bit;
-        }
         fractions[i] = (u32)root;
     }
-    print_table(out, "u32", name, fractions, count);
+    print_table(out, "u32", "prime_cube_roots", fractions, 64);
+}
+
+/* Whirlpool's S-box, from its 4-bit boxes E and R, times the first row of its matrix. */
+static void print_whirlpool(FILE *out)
+{
+    static const u8 e[16] = {1, 11, 9, 12, 13, 6, 15, 3, 14, 8, 7, 4, 10, 2, 5, 0};
+    static const u8 r[16] = {7, 12, 11, 13, 14, 4, 9, 15, 6, 3, 8, 10, 2, 5, 1, 0};
+    u8 e_inverse[16];
+    for (u8 x = 0; x < 16; x++)
+        e_inverse[e[x]] = x;
+    u64 rows[256], constants[10] = {0};
+    for (unsigned x = 0; x < 256; x++) {
+        unsigned high = e[x >> 4], low = e_inverse[x & 15], both = r[high ^ low];
+        u8 substituted = (u8)(e[high ^ both] << 4 | e_inverse[low ^ both]);
+        rows[x] = scaled_column(substituted, (u8[]){1, 1, 4, 1, 8, 5, 2, 9}, 8, 0x1d);
+        if (x < 80)
+            constants[x / 8] |= (u64)substituted << 8 * (x % 8);
+    }
+    print_table(out, "u64", "whirlpool_row", rows, 256);
+    print_table(out, "u64", "whirlpool_round_constants", constants, 10);
+}
+
+static void print_cubehash_initial(FILE *out)
+{
+    u32 state[32] = {32 /* bytes out */, 32 /* bytes in a block */, CUBEHASH_ROUNDS};
+    cubehash_rounds(state, 10 * CUBEHASH_ROUNDS);
+    u64 words[32];
+    for (unsigned i = 0; i < 32; i++)
+        words[i] = state[i];
+    print_table(out, "u32", "cubehash256_initial", words, 32);
 }
 
 /* pi = 2 + 1/3 (2 + 2/5 (2 + 3/7 (...))), in base 2^32. Each term yields one more bit. */
@@ -202,7 +248,11 @@ int main(int argc, char **argv)
                  "#include \"hashcore/dialect.h\"\n");
     print_aes_and_groestl(out);
     print_keccak(out);
-    print_prime_roots(out, "prime_square_roots", 2, 8);
+    print_square_roots(out);
+    print_cube_roots(out);
+    print_whirlpool(out);
+    print_cubehash_initial(out);
+    print_skein_initial(out, "skein512_512_initial", 512);
     print_pi(out);
     print_jh(out);
     print_skein_initial(out, "skein512_256_initial", 256);

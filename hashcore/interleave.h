@@ -3,7 +3,7 @@
 #ifndef HASHCORE_INTERLEAVE_H
 #define HASHCORE_INTERLEAVE_H
 
-#include "hashcore/cryptonight/host.h"
+#include "hashcore/host.h"
 
 /* Zeroed to begin with. */
 struct interleave {

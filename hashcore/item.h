@@ -7,12 +7,17 @@
 #include "hashcore/target.h"
 
 struct algo;
+struct header_share;
+struct header_work;
 
 struct hash_item {
     struct link link;
     const struct algo *algo;
     const u8 *input;
     u32 length; /* within the algorithm's limits */
+    /* For an algorithm that hashes headers, these two can stand in for `input`. */
+    const struct header_work *work;
+    const struct header_share *share;
     u64 target;
     /* The hash that a miner says this input has, or NULL. Whoever sets it must check any other
      * result on the CPU. Without it, a device proves itself on a known answer beside the item. */

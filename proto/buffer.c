@@ -6,26 +6,10 @@
 #include <stdarg.h>
 #include <string.h>
 
-void *buffer_extend(struct buffer *buffer, size_t size)
+void buffer_grow(struct buffer *buffer)
 {
-    size_t start = buffer->size;
-    buffer->size += size;
-    if (buffer->size >= buffer->capacity) { /* always a byte to spare, for a NUL */
-        buffer->capacity = buffer->size + buffer->size / 2 + 128;
-        buffer->data = must_have(realloc(buffer->data, buffer->capacity));
-    }
-    return buffer->data + start;
-}
-
-void buffer_add(struct buffer *buffer, const void *bytes, size_t size)
-{
-    if (size)
-        memcpy(buffer_extend(buffer, size), bytes, size);
-}
-
-void buffer_add_text(struct buffer *buffer, const char *text)
-{
-    buffer_add(buffer, text, strlen(text));
+    buffer->capacity = buffer->size + buffer->size / 2 + 128;
+    buffer->data = must_have(realloc(buffer->data, buffer->capacity));
 }
 
 void buffer_add_hex(struct buffer *buffer, const uint8_t *bytes, size_t size)

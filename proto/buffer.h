@@ -4,16 +4,48 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 struct buffer {
     char *data;
     size_t size, capacity;
 };
 
-/* Adds `size` bytes for the caller to fill in, and returns them. */
-void *buffer_extend(struct buffer *buffer, size_t size);
-void buffer_add(struct buffer *buffer, const void *bytes, size_t size);
-void buffer_add_text(struct buffer *buffer, const char *text);
+void buffer_grow(struct buffer *buffer);
+
+/* Adds `size` bytes for the caller to fill in, and returns them. There is room for a NUL after. */
+static inline void *buffer_extend(struct buffer *buffer, size_t size)
+{
+    buffer->size += size;
+    if (buffer->size >= buffer->capacity)
+        buffer_grow(buffer);
+    return buffer->data + buffer->size - size;
+}
+
+static inline void buffer_add(struct buffer *buffer, const void *bytes, size_t size)
+{
+    if (size)
+        memcpy(buffer_extend(buffer, size), bytes, size);
+}
+
+static inline void buffer_add_text(struct buffer *buffer, const char *text)
+{
+    buffer_add(buffer, text, strlen(text));
+}
+
+static inline void buffer_add_zeros(struct buffer *buffer, size_t size)
+{
+    memset(buffer_extend(buffer, size), 0, size);
+}
+
+/* LEB128: seven bits a byte, low bits first. */
+static inline void buffer_add_varint(struct buffer *buffer, uint64_t value)
+{
+    for (; value > 127; value >>= 7)
+        *(uint8_t *)buffer_extend(buffer, 1) = (uint8_t)(value | 128);
+    *(uint8_t *)buffer_extend(buffer, 1) = (uint8_t)value;
+}
+
 void buffer_add_hex(struct buffer *buffer, const uint8_t *bytes, size_t size);
 void buffer_add_decimal(struct buffer *buffer, uint64_t value);
 /* Leaves a NUL after the end. */

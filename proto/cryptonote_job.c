@@ -6,42 +6,37 @@
 
 enum { TX_INPUT_MINED = 0xff, TX_EXTRA_NONCE = 2, UNLOCK_BLOCKS = 60 };
 
-static u8 *put_varint(u8 *out, u64 value)
-{
-    for (; value > 127; value >>= 7)
-        *out++ = (u8)(value | 128);
-    *out++ = (u8)value;
-    return out;
-}
-
-void cn_template_generate(struct cn_template *block, u64 height, u64 timestamp,
+void cn_template_generate(struct block_template *block, u64 height, u64 timestamp,
                           const u8 previous_id[HASH_BYTES], u8 reserved)
 {
-    *block = (struct cn_template){.height = height, .header = {1, 0} /* block version */};
-    memcpy(put_varint(block->header + 2, timestamp), previous_id, HASH_BYTES);
+    *block = (struct block_template){.height = height};
+    buffer_add(&block->header, (u8[]){1, 0}, 2); /* block version */
+    buffer_add_varint(&block->header, timestamp);
+    buffer_add(&block->header, previous_id, HASH_BYTES);
+    buffer_add_zeros(&block->header, CN_NONCE_BYTES);
 
-    u8 *out = put_varint(block->miner_tx, 1); /* transaction version */
-    out = put_varint(out, height + UNLOCK_BLOCKS);
-    out = put_varint(out, 1); /* inputs */
-    *out++ = TX_INPUT_MINED;
-    out = put_varint(out, height);
-    out = put_varint(out, 0);             /* outputs */
-    out = put_varint(out, reserved + 2u); /* bytes of `extra` */
-    *out++ = TX_EXTRA_NONCE;
-    *out++ = reserved;
-    block->reserved_offset = (u32)(out - block->miner_tx);
-    block->miner_tx_size = block->reserved_offset + reserved;
+    struct buffer *out = &block->transaction;
+    buffer_add_varint(out, 1); /* version */
+    buffer_add_varint(out, height + UNLOCK_BLOCKS);
+    buffer_add(out, (u8[]){1, TX_INPUT_MINED}, 2);
+    buffer_add_varint(out, height);
+    buffer_add_varint(out, 0);             /* outputs */
+    buffer_add_varint(out, reserved + 2u); /* bytes of `extra` */
+    buffer_add(out, (u8[]){TX_EXTRA_NONCE, reserved}, 2);
+    block->reserved_offset = (u32)out->size;
+    buffer_add_zeros(out, reserved);
 }
 
-void cn_hashing_blob(u8 blob[CN_BLOB_BYTES], const struct cn_template *block, const u8 *extranonce,
-                     u32 extranonce_size)
+void cn_hashing_blob(u8 blob[CN_BLOB_BYTES], const struct block_template *block,
+                     const u8 *extranonce, u32 extranonce_size)
 {
-    u8 miner_tx[CN_MINER_TX_MAX];
-    memcpy(miner_tx, block->miner_tx, block->miner_tx_size);
-    memcpy(miner_tx + block->reserved_offset, extranonce, extranonce_size);
-    memcpy(blob, block->header, CN_HEADER_BYTES);
-    keccak256(miner_tx, block->miner_tx_size, blob + CN_HEADER_BYTES);
+    struct buffer own = {0};
+    buffer_add(&own, block->transaction.data, block->transaction.size);
+    memcpy(own.data + block->reserved_offset, extranonce, extranonce_size);
+    memcpy(blob, block->header.data, CN_HEADER_BYTES);
+    keccak256((const u8 *)own.data, (u32)own.size, blob + CN_HEADER_BYTES);
     blob[CN_BLOB_BYTES - 1] = 1; /* transactions */
+    buffer_free(&own);
 }
 
 bool cn_target_read(struct cn_target *target, const u8 *wire, u32 size)

@@ -1,4 +1,5 @@
-/* The server's side of CryptoNote stratum: lines in, requests out; verdicts and jobs in, lines out.
+/* The server's side of CryptoNote stratum: envelopes in, requests out; verdicts and jobs in, lines
+ * out.
  */
 #ifndef PROTO_CRYPTONOTE_STRATUM_H
 #define PROTO_CRYPTONOTE_STRATUM_H
@@ -6,23 +7,13 @@
 #include "hashcore/algo.h"
 #include "proto/cryptonote_job.h"
 #include "proto/login.h"
-#include "proto/verdict.h"
-
-#define STRATUM_LINE_MAX 16384
-
-/* A request's id as JSON text, to be echoed. */
-struct request_id {
-    char json[80];
-};
+#include "proto/stratum.h"
 
 enum cn_method { CN_JUNK, CN_UNKNOWN_METHOD, CN_LOGIN, CN_SUBMIT, CN_KEEPALIVED, CN_GETJOB };
 
-/* Session and job ids are 64-bit numbers other than 0, as 16 hex digits. Any other text reads as 0.
- */
 struct cn_request {
     enum cn_method method;
-    struct request_id id;
-    const char *problem; /* NULL, or why this is malformed; needs no JSON escaping */
+    const char *problem; /* NULL, or why this is malformed */
 
     struct login login;
     bool offers_algo; /* or lists none */
@@ -31,14 +22,14 @@ struct cn_request {
     u8 nonce[CN_NONCE_BYTES], result[HASH_BYTES];
 };
 
-void cn_parse_request(struct cn_request *request, const char *line, size_t size,
+void cn_parse_request(struct cn_request *request, const struct envelope *envelope,
                       const struct algo *algo);
 
 struct cn_job {
     u64 id, height;
     const struct algo *algo;
     struct cn_target target;
-    u8 blob[CN_BLOB_BYTES];
+    const u8 *blob; /* CN_BLOB_BYTES */
 };
 
 void cn_write_login(struct buffer *out, const struct request_id *id, u64 session_id,

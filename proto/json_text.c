@@ -30,3 +30,15 @@ bool json_hex(const json_t *value, uint8_t *bytes, size_t size)
     return json_is_string(value) &&
            hex_decode(bytes, size, json_string_value(value), json_string_length(value));
 }
+
+static int append_piece(const char *text, size_t size, void *out)
+{
+    buffer_add(out, text, size);
+    return 0;
+}
+
+void json_append(struct buffer *out, const json_t *value)
+{
+    json_dump_callback(value, append_piece, out, JSON_COMPACT | JSON_ENCODE_ANY);
+    *(char *)buffer_extend(out, 0) = '\0';
+}

@@ -2,6 +2,8 @@
 #ifndef PROTO_JSON_TEXT_H
 #define PROTO_JSON_TEXT_H
 
+#include "proto/buffer.h"
+
 #include <jansson.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -14,5 +16,8 @@ const char *json_text_member(const json_t *object, const char *key);
 
 /* True if `value` is a string of exactly `size` bytes in hex. */
 bool json_hex(const json_t *value, uint8_t *bytes, size_t size);
+
+/* Compact, with a NUL after it. */
+void json_append(struct buffer *out, const json_t *value);
 
 #endif

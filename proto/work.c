@@ -1,27 +1,60 @@
 #include "proto/work.h"
 
 #include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
-static bool is_digit(char character)
+static const char digits[] = "0123456789";
+
+/* Returns the end of e5, e-05 or the like, or `text` if there is none. */
+static const char *read_exponent(const char *text, long *exponent)
 {
-    return character >= '0' && character <= '9';
+    enum { MOST = 400 };
+    *exponent = 0;
+    if (*text != 'e' && *text != 'E')
+        return text;
+    const char *number = text + 1 + (text[1] == '-' || text[1] == '+');
+    if (!strspn(number, digits))
+        return text;
+    long value = strtol(text + 1, NULL, 10);
+    *exponent = value > MOST ? MOST : value < -MOST ? -MOST : value;
+    return number + strspn(number, digits);
 }
 
 const char *work_parse(struct work *work, const char *text)
 {
-    if (!is_digit(*text))
+    long before_point = (long)strspn(text, digits), exponent;
+    if (!before_point)
         return NULL;
-    *work = (struct work){0};
-    for (; is_digit(*text); text++) {
-        work->whole = work->whole * 10 + (unsigned)(*text - '0');
-        if (work->whole > UINT64_MAX)
-            work->whole = UINT64_MAX;
-    }
-    if (text[0] != '.' || !is_digit(text[1]))
-        return text;
-    for (u64 place = WORK_ONE / 10; is_digit(*++text); place /= 10)
-        work->fraction += place * (unsigned)(*text - '0');
-    return text;
+    long after_point =
+        text[before_point] == '.' ? (long)strspn(text + before_point + 1, digits) : 0;
+    const char *end =
+        read_exponent(text + before_point + after_point + (after_point > 0), &exponent);
+    const u128 most = (u128)UINT64_MAX * WORK_ONE;
+    u128 units = 0;
+    for (long i = 0; i < before_point + exponent + WORK_FRACTION_DIGITS && units < most; i++)
+        units =
+            units * 10 +
+            (i < before_point + after_point ? (unsigned)(text[i + (i >= before_point)] - '0') : 0);
+    *work = work_of_units(units < most ? units : most);
+    return end;
+}
+
+struct work work_rounded(double number, int significant_digits)
+{
+    char text[32];
+    struct work work = {0};
+    snprintf(text, sizeof text, "%.*e", significant_digits - 1, number);
+    work_parse(&work, text);
+    return work;
+}
+
+struct work work_of_double(double number)
+{
+    char text[32]; /* any decimal of up to 15 digits survives the trip through a double */
+    snprintf(text, sizeof text, "%.14e", number);
+    return work_rounded(number, strtod(text, NULL) == number ? 15 : 17);
 }
 
 void work_format(struct buffer *out, struct work work)

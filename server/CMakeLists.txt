@@ -1,4 +1,4 @@
-file(GLOB parts CONFIGURE_DEPENDS base/*.c config/*.c connections/*.c jobs/*.c ledger/*.c load/*.c
+file(GLOB parts CONFIGURE_DEPENDS base/*.c capture/*.c config/*.c connections/*.c jobs/*.c ledger/*.c load/*.c
      verify/*.c)
 add_library(server STATIC node.c ${parts})
 target_link_libraries(server PUBLIC proto hashcore-cl PkgConfig::libuv PkgConfig::hiredis

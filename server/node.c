@@ -3,6 +3,7 @@
 #include "proto/memory.h"
 #include "server/base/log.h"
 #include "server/base/process.h"
+#include "server/capture/writer.h"
 #include "server/connections/front.h"
 #include "server/ledger/recorder.h"
 
@@ -74,7 +75,12 @@ static bool start_parts(struct node *node, struct failure *failure)
     struct hasher_options options = config->hasher;
     node->kernel_cache = path_join(config->data_dir, "kernels");
     options.gpu.cache_directory = node->kernel_cache.text;
-    if (!(services->hasher = hasher_start(&options, failure)))
+    if (!(services->hasher = hasher_open(&options, failure)))
+        return false;
+    for (size_t i = 0; i < config->pool_count; i++)
+        if (!hasher_prepare(services->hasher, config->pools[i].algo, failure))
+            return false;
+    if (config->capture_path && !(services->capture = capture_open(config, failure)))
         return false;
 
     node->shards = NEW_ARRAY(struct shard *, config->loops);
@@ -84,10 +90,12 @@ static bool start_parts(struct node *node, struct failure *failure)
     return node->front;
 }
 
-struct node *node_start(const struct config *config, struct failure *failure)
+struct node *node_start(const struct config *config, const struct script *script,
+                        struct failure *failure)
 {
     struct node *node = NEW(struct node);
     node->services.config = config;
+    node->services.script = script;
     node->directory_lock = -1;
     if (start_parts(node, failure))
         return node;
@@ -106,6 +114,8 @@ void node_stop(struct node *node)
     for (size_t i = 0; i < shard_count; i++)
         shard_join(node->shards[i]);
     free(node->shards);
+    if (services->capture)
+        capture_close(services->capture);
     if (node->recorder)
         recorder_stop(node->recorder);
     if (services->journal)

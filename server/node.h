@@ -7,6 +7,7 @@
 #include "server/config/config.h"
 
 struct node;
+struct script;
 
 /* Since the node started. */
 struct node_counts {
@@ -20,8 +21,9 @@ struct node_counts {
 };
 
 /* Returns once every port listens. A first start waits for Redis; a request to stop ends that wait
- * as a failure. `config` must outlive the node. */
-struct node *node_start(const struct config *config, struct failure *failure);
+ * as a failure. `config` must outlive the node, as must `script`, which is NULL but in a replay. */
+struct node *node_start(const struct config *config, const struct script *script,
+                        struct failure *failure);
 /* Answers what is in flight, sends Redis the rest and frees the node. */
 void node_stop(struct node *node);
 

@@ -1,6 +1,6 @@
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
-add_library(test_support STATIC unit/support.c)
+add_library(test_support STATIC unit/engines.c unit/support.c)
 target_link_libraries(test_support PUBLIC server PkgConfig::cmocka)
 
 file(GLOB tests CONFIGURE_DEPENDS unit/*_test.c)

@@ -1,5 +1,5 @@
 /* Compiled once as it is and, on x86, once more with AES-NI. */
-#include "hashcore/cryptonight/host.h"
+#include "hashcore/host.h"
 
 #include "hashcore/algo.h"
 #include "hashcore/cryptonight/stages.h"
@@ -34,21 +34,23 @@ static void walk(struct cn_variant variant, u64 states[][KECCAK_LANES], cell *co
             walk_interleaved(variant, states, scratchpads, constant);
 }
 
-void CN_HOST_FUNCTION(struct hash_item *const *items, unsigned ways, void *scratchpads)
+void HOST_FUNCTION(const struct queue *items, void *scratchpads)
 {
-    struct cn_variant variant = items[0]->algo->cryptonight;
+    struct cn_variant variant = item_of(items->first)->algo->cryptonight;
     u64 states[CN_MAX_WAYS][KECCAK_LANES];
     cell *pads[CN_MAX_WAYS];
-    for (unsigned way = 0; way < ways; way++) {
-        pads[way] = (cell *)scratchpads + (size_t)way * variant.memory / sizeof(cell);
-        keccak1600(items[way]->input, items[way]->length, states[way]);
-        cn_fill(variant, aes_columns, states[way], pads[way], 0, CN_STREAMS);
+    struct hash_item *taken[CN_MAX_WAYS];
+    unsigned ways = 0;
+    for (struct link *link = items->first; link; link = link->next, ways++) {
+        taken[ways] = item_of(link);
+        pads[ways] = (cell *)scratchpads + (size_t)ways * variant.memory / sizeof(cell);
+        keccak1600(taken[ways]->input, taken[ways]->length, states[ways]);
+        cn_fill(variant, aes_columns, states[ways], pads[ways], 0, CN_STREAMS);
     }
     walk(variant, states, pads, ways);
     for (unsigned way = 0; way < ways; way++) {
-        struct hash_item *item = items[way];
         cn_fold(variant, aes_columns, states[way], pads[way], 0, CN_STREAMS);
-        cn_finish(states[way], item->hash);
-        item->meets_target = hash_meets_target(item->hash, item->target);
+        cn_finish(states[way], taken[way]->hash);
+        taken[way]->meets_target = hash_meets_target(taken[way]->hash, taken[way]->target);
     }
 }

@@ -52,13 +52,11 @@ static inline void blake256(const u8 *message, u32 length, u8 hash[32])
 {
     u32 chain[8];
     for (u32 i = 0; i < 8; i++)
-        chain[i] = prime_square_roots[i];
+        chain[i] = (u32)(prime_square_roots[i] >> 32);
     u32 last = (length + 8) / 64;
     for (u32 index = 0; index <= last; index++) {
-        u8 block[64];
         u32 words[16];
-        padded_block(block, 64, index, message, length, 0x80);
-        load_words32_be(words, block, 16);
+        padded_words32(words, true, index, message, length);
         if (index == last) {
             words[13] |= 1;
             words[15] = 8 * length;

@@ -34,11 +34,9 @@ static inline void groestl256(const u8 *message, u32 length, u8 hash[32])
     u64 p[8], q[8];
     u32 last = (length + 8) / 64;
     for (u32 index = 0; index <= last; index++) {
-        u8 block[64];
-        padded_block(block, 64, index, message, length, 0x80);
+        padded_words(q, 8, index, message, length, 0x80);
         if (index == last)
-            store_be(block + 56, last + 1, 8);
-        load_words_le(q, block, 8);
+            q[7] = swap64(last + 1);
         for (u32 i = 0; i < 8; i++)
             p[i] = chain[i] ^ q[i];
         groestl_permute(p, false);

@@ -79,11 +79,9 @@ static inline void jh256(const u8 *message, u32 length, u8 hash[32])
     jh_compress(state, words);
     u32 last = (length + 63) / 64;
     for (u32 index = 0; index <= last; index++) {
-        u8 block[64];
-        padded_block(block, 64, index, message, length, 0x80);
+        padded_words(words, 8, index, message, length, 0x80);
         if (index == last)
-            store_be(block + 56, (u64)length * 8, 8);
-        load_words_le(words, block, 8);
+            words[7] = swap64((u64)length * 8);
         jh_compress(state, words);
     }
     store_words_le(hash, state + 12, 4);

@@ -32,18 +32,16 @@ static inline void keccak_permute(u64 lanes[KECCAK_LANES])
 }
 
 /* The whole state after absorbing `message`. */
-static inline void keccak1600(const u8 *message, u32 length, u64 lanes[KECCAK_LANES])
+INLINE void keccak1600(const u8 *message, u32 length, u64 lanes[KECCAK_LANES])
 {
     for (u32 i = 0; i < KECCAK_LANES; i++)
         lanes[i] = 0;
     u32 last = length / KECCAK_RATE;
     for (u32 index = 0; index <= last; index++) {
-        u8 block[KECCAK_RATE];
         u64 words[KECCAK_RATE / 8];
-        padded_block(block, KECCAK_RATE, index, message, length, 0x01);
+        padded_words(words, KECCAK_RATE / 8, index, message, length, 0x01);
         if (index == last)
-            block[KECCAK_RATE - 1] |= 0x80;
-        load_words_le(words, block, KECCAK_RATE / 8);
+            words[KECCAK_RATE / 8 - 1] |= (u64)1 << 63;
         for (u32 i = 0; i < KECCAK_RATE / 8; i++)
             lanes[i] ^= words[i];
         keccak_permute(lanes);

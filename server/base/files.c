@@ -8,6 +8,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+struct path path_of(const char *text)
+{
+    struct path path;
+    snprintf(path.text, sizeof path.text, "%s", text);
+    return path;
+}
+
 struct path path_join(const char *directory, const char *name)
 {
     struct path path;

@@ -10,6 +10,7 @@ struct path {
     char text[PATH_MAX];
 };
 
+struct path path_of(const char *text);
 struct path path_join(const char *directory, const char *name);
 
 /* Like mkdir -p, durably. */

@@ -13,7 +13,7 @@ enum { FLAGS_MAX = 16, FIRST_FLAG = 256 };
 static void print_usage(FILE *out, const char *command, struct usage usage)
 {
     fprintf(out, "usage: assay %s%s", command, usage.flag_count ? " [OPTIONS]" : "");
-    fprintf(out, usage.operand ? " [%s]\n" : "\n", usage.operand);
+    fprintf(out, !usage.operand ? "\n" : usage.needs_operand ? " %s\n" : " [%s]\n", usage.operand);
     for (const struct flag *flag = usage.flags; flag < usage.flags + usage.flag_count; flag++) {
         char form[48];
         snprintf(form, sizeof form, "--%s %s", flag->name,
@@ -43,6 +43,8 @@ static void take_value(const char *command, struct usage usage, const struct fla
         *flag->text = optarg;
     if (flag->backend && !backend_parse(flag->backend, optarg))
         misuse(command, usage, "--%s must be auto, cpu or opencl", flag->name);
+    if (flag->algo && !(*flag->algo = algo_find(optarg)))
+        misuse(command, usage, "there is no algorithm %s", optarg);
     if (flag->number &&
         !(parse_unsigned(optarg, flag->most, flag->number) && *flag->number >= flag->least))
         misuse(command, usage, "--%s must be a whole number from %" PRIu64 " to %" PRIu64,
@@ -73,7 +75,15 @@ const char *parse_flags(int argc, char **argv, struct usage usage)
     for (size_t i = 0; i < usage.flag_count; i++)
         if (usage.flags[i].required && !seen[i])
             misuse(argv[0], usage, "--%s is required", usage.flags[i].name);
+    if (usage.needs_operand && !argv[optind])
+        misuse(argv[0], usage, "%s is missing", usage.operand);
     return argv[optind];
+}
+
+void print_json_line(const json_t *value)
+{
+    json_dumpf(value, stdout, JSON_REAL_PRECISION(7));
+    putchar('\n');
 }
 
 int report_failure(const struct failure *failure)

@@ -5,28 +5,34 @@
 
 #include "server/verify/hasher.h"
 
+#include <jansson.h>
+
 enum { EXIT_USAGE = 2 };
 
 struct flag {
     const char *name;
     const char *value_name; /* NULL for a switch */
     const char *help;
-    /* One of these receives the value. */
+    /* These receive the value. */
     bool *given;
     const char **text;
     enum backend *backend;
+    const struct algo **algo;
     uint64_t *number, least, most;
     bool required;
 };
 
 struct usage {
-    const char *operand; /* the name of the one optional operand, or NULL */
+    const char *operand; /* the name of the one operand, or NULL */
     const struct flag *flags;
     size_t flag_count;
+    bool needs_operand;
 };
 
 /* Returns the operand or NULL. Exits after --help or a mistake. */
 const char *parse_flags(int argc, char **argv, struct usage usage);
+
+void print_json_line(const json_t *value);
 
 /* Prints the failure and returns the status for it. */
 int report_failure(const struct failure *failure);
@@ -39,11 +45,13 @@ struct hasher_options user_hasher_options(void);
         "backend", "auto|cpu|opencl", "where to hash (auto)", .backend = (place) \
     }
 
+int command_bench(int argc, char **argv);
 int command_check(int argc, char **argv);
 int command_demo(int argc, char **argv);
 int command_devices(int argc, char **argv);
 int command_hash(int argc, char **argv);
 int command_load(int argc, char **argv);
+int command_replay(int argc, char **argv);
 int command_serve(int argc, char **argv);
 
 #endif

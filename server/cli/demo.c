@@ -11,7 +11,16 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MINERS = 12, DISHONEST = 3, CPU_RATE = 40, GPU_RATE = 500 };
+enum { MINERS = 12, DISHONEST = 3 };
+
+#define EACH_CHEAT 0.07
+
+/* The difficulties make about every other hash a share. */
+static const struct {
+    const char *name, *algo;
+    double difficulty;
+    uint64_t cpu_rate, gpu_rate;
+} pools[] = {{"cryptonight", "cn/0", 2, 40, 500}, {"whirlpool", "whirlpoolx", 5e-10, 400, 5000}};
 
 /* The miners share the device with the pool. */
 #define GPU_MEMORY ((uint64_t)3 << 30)
@@ -20,22 +29,26 @@ struct demo {
     struct private_redis redis;
     struct config config;
     struct node *node;
-    struct swarm_report report;
+    struct load_report report;
     double started_at;
     size_t lines_shown;
 };
 
 static bool make_config(struct demo *demo, bool has_gpu, struct failure *failure)
 {
-    json_t *pool = json_pack("{ss ss s{sssi} s[{ss si sb}]}", "name", "demo", "algo", "cn/0",
-                             "source", "type", "demo", "block_seconds", 10, "ports", "listen",
-                             "127.0.0.1:0", "difficulty", 2, "vardiff", false);
+    json_t *list = json_array();
+    for (size_t i = 0; i < COUNT_OF(pools); i++)
+        json_array_append_new(list,
+                              json_pack("{ss ss s{sssi} s[{ss sf sb}]}", "name", pools[i].name,
+                                        "algo", pools[i].algo, "source", "type", "demo",
+                                        "block_seconds", 10, "ports", "listen", "127.0.0.1:0",
+                                        "difficulty", pools[i].difficulty, "vardiff", false));
     /* `auto` would rightly keep so light a load on the CPU, and the GPU would have nothing to show.
      */
     json_t *document =
-        json_pack("{si ss ss sI s{ss+} s[o]}", "node", 1, "data_dir", demo->redis.directory.text,
+        json_pack("{si ss ss sI s{ss+} so}", "node", 1, "data_dir", demo->redis.directory.text,
                   "backend", has_gpu ? "opencl" : "auto", "gpu_memory", (json_int_t)GPU_MEMORY,
-                  "redis", "url", "unix://", demo->redis.url.host, "pools", pool);
+                  "redis", "url", "unix://", demo->redis.url.host, "pools", list);
     return config_read(&demo->config, document, failure);
 }
 
@@ -62,10 +75,8 @@ static void show_line(const struct demo *demo, const struct node_counts *counts)
     putchar('\n');
 }
 
-static void show_counts(void *context, const struct swarm_report *report)
+static void show_counts(struct demo *demo)
 {
-    (void)report;
-    struct demo *demo = context;
     struct node_counts counts = node_counts(demo->node);
     if (isatty(STDOUT_FILENO))
         show_table(demo, &counts);
@@ -74,19 +85,26 @@ static void show_counts(void *context, const struct swarm_report *report)
     fflush(stdout);
 }
 
+static bool add_totals(redisContext *redis, const char *pool, uint64_t sums[2],
+                       struct failure *failure)
+{
+    redisReply *reply =
+        redis_call(redis, failure, "HMGET assay:{%s}:totals accepted rejected", pool);
+    for (size_t i = 0; reply && i < 2 && i < reply->elements; i++)
+        sums[i] += reply->element[i]->str ? strtoull(reply->element[i]->str, NULL, 10) : 0;
+    return redis_succeeded(reply);
+}
+
 static bool compare_with_redis(const struct demo *demo, struct failure *failure)
 {
     redisContext *redis = redis_connect(&demo->redis.url, failure);
-    redisReply *reply =
-        redis ? redis_call(redis, failure, "HMGET assay:{demo}:totals accepted rejected") : NULL;
-    redisFree(redis);
-    if (!reply)
-        return false;
     uint64_t stored[2] = {0, 0}, accepted = demo->report.verdicts[VERDICT_ACCEPTED];
-    for (size_t i = 0; i < COUNT_OF(stored) && i < reply->elements; i++)
-        if (reply->element[i]->str)
-            parse_unsigned(reply->element[i]->str, UINT64_MAX, &stored[i]);
-    freeReplyObject(reply);
+    bool read = redis;
+    for (size_t i = 0; read && i < COUNT_OF(pools); i++)
+        read = add_totals(redis, pools[i].name, stored, failure);
+    redisFree(redis);
+    if (!read)
+        return false;
     uint64_t rejected = demo->report.answered - accepted;
     printf("\nThe miners were told: %" PRIu64 " accepted, %" PRIu64 " rejected, %" PRIu64
            " wrong verdicts\n",
@@ -97,27 +115,54 @@ static bool compare_with_redis(const struct demo *demo, struct failure *failure)
            FAIL(failure, "the counts are not as they should be");
 }
 
+static struct load_plan plan_for(const struct demo *demo, size_t pool, double seconds)
+{
+    struct load_plan plan = {
+        .server = node_address(demo->node, pool),
+        .algo = algo_find(pools[pool].algo),
+        .miners = MINERS,
+        .threads = 1,
+        .honest = MINERS - DISHONEST,
+        .seconds = seconds,
+        .rate = demo->config.hasher.backend == BACKEND_OPENCL ? pools[pool].gpu_rate
+                                                              : pools[pool].cpu_rate,
+        .hasher = user_hasher_options(),
+    };
+    for (size_t i = 0; i < VERDICT_COUNT; i++)
+        plan.mix[i] = EACH_CHEAT;
+    plan.hasher.gpu.memory = GPU_MEMORY;
+    plan.hasher.backend = plan.algo->family == FAMILY_HEADER ? BACKEND_CPU : BACKEND_AUTO;
+    return plan;
+}
+
 static bool mine(struct demo *demo, double seconds, struct failure *failure)
 {
-    struct swarm_options options = {
-        .server = node_address(demo->node, 0),
-        .miners = MINERS,
-        .dishonest = DISHONEST,
-        .seconds = seconds,
-        .rate = demo->config.hasher.backend == BACKEND_OPENCL ? GPU_RATE : CPU_RATE,
-        .hasher = user_hasher_options(),
-        .progress = show_counts,
-        .context = demo,
-    };
-    options.hasher.gpu.memory = GPU_MEMORY;
-    printf("A cn/0 pool is on %s, with %d simulated miners; %d of them cheat. Ctrl-C stops it.\n",
-           address_format(&options.server).text, MINERS, DISHONEST);
-    printf("See its keys with: redis-cli -s %s hgetall 'assay:{demo}:totals'\n\n",
+    struct load_plan plans[COUNT_OF(pools)];
+    struct swarm *swarms[COUNT_OF(pools)];
+    for (size_t i = 0; i < COUNT_OF(pools); i++) {
+        plans[i] = plan_for(demo, i, seconds);
+        swarms[i] = swarm_start(&plans[i]);
+        printf("Pool %s mines %s on %s, with %d simulated miners; %d of them cheat.\n",
+               pools[i].name, pools[i].algo, address_format(&plans[i].server).text, MINERS,
+               DISHONEST);
+    }
+    printf("See their keys with: redis-cli -s %s keys '*'\nCtrl-C stops the demo.\n\n",
            demo->redis.url.host);
     fflush(stdout);
-    demo->started_at = monotonic_seconds();
-    bool mined = swarm_run(&options, &demo->report, failure);
-    show_counts(demo, &demo->report);
+    struct timespec pause = timespec_of(SWARM_STEP_SECONDS);
+    double shown_at = demo->started_at = monotonic_seconds();
+    for (bool running = true; running; nanosleep(&pause, NULL)) {
+        running = false;
+        for (size_t i = 0; i < COUNT_OF(pools); i++)
+            running |= swarm_step(swarms[i]);
+        if (!running || monotonic_seconds() - shown_at >= 1) {
+            shown_at = monotonic_seconds();
+            show_counts(demo);
+        }
+    }
+    bool mined = true;
+    for (size_t i = 0; i < COUNT_OF(pools); i++)
+        mined &= swarm_finish(swarms[i], &demo->report, failure);
     return mined;
 }
 
@@ -132,7 +177,7 @@ static bool run_pool(struct demo *demo, double seconds, struct failure *failure)
     fflush(stdout);
     if (!make_config(demo, has_gpu, failure))
         return false;
-    demo->node = node_start(&demo->config, failure);
+    demo->node = node_start(&demo->config, NULL, failure);
     bool mined = demo->node && mine(demo, seconds, failure);
     if (demo->node)
         node_stop(demo->node);
@@ -145,7 +190,7 @@ int command_demo(int argc, char **argv)
     uint64_t seconds = 0;
     struct flag flags[] = {
         {"seconds", "N", "stop after this long (at Ctrl-C)", .number = &seconds, 1, 86400}};
-    parse_flags(argc, argv, (struct usage){NULL, flags, COUNT_OF(flags)});
+    parse_flags(argc, argv, (struct usage){.flags = flags, COUNT_OF(flags)});
     catch_signals();
     log_at_least(LOG_WARNING);
     static struct demo demo;

@@ -1,4 +1,4 @@
-#include "hashcore/cryptonight/host.h"
+#include "hashcore/host.h"
 #include "server/base/process.h"
 #include "server/cli/commands.h"
 
@@ -9,8 +9,7 @@ int command_devices(int argc, char **argv)
     parse_flags(argc, argv, (struct usage){0});
     struct device devices[MAX_DEVICES];
     size_t count = devices_list(devices);
-    printf("host  %u cores, %s\n", usable_cores(),
-           cn_host_best() == cn_hash_portable ? "portable AES" : "AES-NI");
+    printf("host  %u cores, %s\n", usable_cores(), host_best().features);
     for (size_t i = 0; i < count; i++) {
         const struct device *device = &devices[i];
         printf("%-4zu  %s: %s, %u compute units, %.1f GiB, %s, driver %s\n", i, device->name,

@@ -30,7 +30,11 @@ struct entry {
 
 struct stream {
     struct hasher *hasher;
-    bool devices_open;
+    enum backend backend;
+    bool failed;
+    struct failure *failure;
+    struct queue taken;   /* entries that send_on has not seen yet */
+    struct queue to_hash; /* their tasks, all of one algorithm */
     uint64_t lines, errors;
     struct hash_client client;
     pthread_mutex_t lock; /* guards the rest, and standard output */
@@ -66,15 +70,19 @@ static void print_ready(struct stream *stream)
     pthread_cond_signal(&stream->progressed);
 }
 
-static void deliver(struct hash_client *client, struct queue *tasks)
+static void finish(struct stream *stream, struct queue *tasks)
 {
-    struct stream *stream = CONTAINER_OF(client, struct stream, client);
     pthread_mutex_lock(&stream->lock);
     stream->hashing -= tasks->count;
     for (struct link *link; (link = queue_pop(tasks));)
         CONTAINER_OF(task_of(link), struct entry, task)->done = true;
     print_ready(stream);
     pthread_mutex_unlock(&stream->lock);
+}
+
+static void deliver(struct hash_client *client, struct queue *tasks)
+{
+    finish(CONTAINER_OF(client, struct stream, client), tasks);
 }
 
 static bool read_item(struct entry *entry, const json_t *object, struct failure *failure)
@@ -87,9 +95,12 @@ static bool read_item(struct entry *entry, const json_t *object, struct failure 
     if (!(item->algo = algo_find(json_text_member(object, "algo"))))
         return FAIL(failure, "unknown algo \"%s\"", json_text_member(object, "algo"));
     size_t length = json_string_length(input) / 2;
-    if (length < item->algo->min_input || length > item->algo->max_input)
-        return FAIL(failure, "input for %s must be %u to %u bytes, not %zu", item->algo->name,
-                    item->algo->min_input, item->algo->max_input, length);
+    if (length < algo_min_input(item->algo) || length > algo_max_input(item->algo))
+        return item->algo->family == FAMILY_HEADER
+                   ? FAIL(failure, "input for %s must be a header of 80 bytes, not %zu",
+                          item->algo->name, length)
+                   : FAIL(failure, "input for %s must be %u to %u bytes, not %zu", item->algo->name,
+                          algo_min_input(item->algo), algo_max_input(item->algo), length);
     if (!json_hex(input, entry->input, length))
         return FAIL(failure, "input must be an even number of hex digits and nothing else");
     item->input = entry->input;
@@ -129,6 +140,30 @@ static bool is_backed_up(struct stream *stream, const struct algo *algo)
            (algo && stream->hashing && hasher_room(stream->hasher, algo, BACKLOG_SECONDS_MAX) <= 0);
 }
 
+static void send_on(struct stream *stream)
+{
+    const struct algo *algo = stream->to_hash.first ? item_of(stream->to_hash.first)->algo : NULL;
+    if (algo && (stream->backend != BACKEND_AUTO ||
+                 hasher_room(stream->hasher, algo, BACKLOG_SECONDS_FOR_GPUS) <
+                     (int64_t)stream->to_hash.count))
+        stream->failed = stream->failed || !hasher_prepare(stream->hasher, algo, stream->failure);
+    if (stream->failed) {
+        for (struct link *link; (link = queue_pop(&stream->taken));
+             free(CONTAINER_OF(link, struct entry, link)))
+            json_decref(CONTAINER_OF(link, struct entry, link)->error);
+        stream->to_hash = (struct queue){0};
+    }
+    pthread_mutex_lock(&stream->lock);
+    while (is_backed_up(stream, algo))
+        pthread_cond_wait(&stream->progressed, &stream->lock);
+    queue_append(&stream->entries, &stream->taken);
+    stream->hashing += stream->to_hash.count;
+    pthread_mutex_unlock(&stream->lock);
+    struct queue done = {0};
+    hasher_submit(stream->hasher, &stream->to_hash, &done);
+    finish(stream, &done);
+}
+
 static void take_line(struct stream *stream, const struct line *line)
 {
     struct entry *entry = NEW(struct entry);
@@ -140,23 +175,11 @@ static void take_line(struct stream *stream, const struct line *line)
     entry->done = !algo;
     stream->lines++;
     stream->errors += !algo;
-    if (algo && !stream->devices_open &&
-        hasher_room(stream->hasher, algo, BACKLOG_SECONDS_FOR_GPUS) <= 0)
-        stream->devices_open = hasher_open_devices(stream->hasher, &failure);
-
-    struct queue tasks = {0};
-    pthread_mutex_lock(&stream->lock);
-    while (is_backed_up(stream, algo))
-        pthread_cond_wait(&stream->progressed, &stream->lock);
-    queue_push(&stream->entries, &entry->link);
-    if (algo) {
-        stream->hashing++;
-        queue_push(&tasks, &entry->task.item.link);
-    } else {
-        print_ready(stream);
-    }
-    pthread_mutex_unlock(&stream->lock);
-    hasher_submit(stream->hasher, &tasks);
+    if (algo && stream->to_hash.first && item_of(stream->to_hash.first)->algo != algo)
+        send_on(stream);
+    queue_push(&stream->taken, &entry->link);
+    if (algo)
+        queue_push(&stream->to_hash, &entry->task.item.link);
 }
 
 static bool take_file(struct stream *stream, int file, const char *name, struct failure *failure)
@@ -173,21 +196,24 @@ static bool take_file(struct stream *stream, int file, const char *name, struct 
         for (struct line line; lines_next(&lines, INPUT_LINE_MAX, &line) != LINES_NEED_MORE;)
             take_line(stream, &line);
         lines_keep(&lines);
-    } while (size > 0);
+        send_on(stream);
+    } while (size > 0 && !stream->failed);
     lines_free(&lines);
 
     pthread_mutex_lock(&stream->lock);
     while (stream->entries.first)
         pthread_cond_wait(&stream->progressed, &stream->lock);
     pthread_mutex_unlock(&stream->lock);
-    return size == 0 && (!ferror(stdout) || FAIL(failure, "cannot write the results"));
+    return size == 0 && !stream->failed &&
+           (!ferror(stdout) || FAIL(failure, "cannot write the results"));
 }
 
 int command_hash(int argc, char **argv)
 {
     struct hasher_options options = user_hasher_options();
     struct flag flags[] = {BACKEND_FLAG(&options.backend)};
-    const char *path = parse_flags(argc, argv, (struct usage){"FILE", flags, COUNT_OF(flags)});
+    const char *path =
+        parse_flags(argc, argv, (struct usage){.operand = "FILE", flags, COUNT_OF(flags)});
     bool from_stdin = !path || strcmp(path, "-") == 0;
     struct failure failure;
     int file = from_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
@@ -195,20 +221,22 @@ int command_hash(int argc, char **argv)
         file_failure(&failure, "open", path);
         return report_failure(&failure);
     }
-    for (size_t i = 0; i < ALGO_COUNT; i++)
-        options.gpu.algos[i] = true;
+
     if (options.backend != BACKEND_OPENCL) /* there, which device was picked is worth a line */
         log_at_least(LOG_WARNING);
     struct stream stream = {
-        .devices_open = options.backend != BACKEND_AUTO,
+        .backend = options.backend,
+        .failure = &failure,
         .client.deliver = deliver,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .progressed = PTHREAD_COND_INITIALIZER,
     };
-    stream.hasher = (stream.devices_open ? hasher_start : hasher_open)(&options, &failure);
+    stream.hasher = hasher_open(&options, &failure);
     if (!stream.hasher)
         return report_failure(&failure);
-    bool whole = take_file(&stream, file, from_stdin ? "standard input" : path, &failure);
+    bool whole =
+        (options.backend != BACKEND_OPENCL || hasher_prepare(stream.hasher, NULL, &failure)) &&
+        take_file(&stream, file, from_stdin ? "standard input" : path, &failure);
     hasher_close(stream.hasher);
     if (stream.errors)
         fprintf(stderr,

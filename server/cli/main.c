@@ -14,6 +14,8 @@ static const struct {
     {"devices", "list the OpenCL devices", command_devices},
     {"hash", "hash JSON Lines", command_hash},
     {"load", "send a server shares from simulated miners and check its verdicts", command_load},
+    {"replay", "play a capture against a fresh server and compare the verdicts", command_replay},
+    {"bench", "time every algorithm on every engine", command_bench},
 };
 
 static void print_commands(FILE *out)

@@ -11,7 +11,7 @@ static const char *config_path(int argc, char **argv)
 {
     const char *path = NULL;
     struct flag flags[] = {{"config", "FILE", "the JSON config", .text = &path, .required = true}};
-    parse_flags(argc, argv, (struct usage){NULL, flags, COUNT_OF(flags)});
+    parse_flags(argc, argv, (struct usage){.flags = flags, COUNT_OF(flags)});
     return path;
 }
 
@@ -25,9 +25,9 @@ int command_check(int argc, char **argv)
     printf("%s is fine\n", path);
     for (const struct port_config *port = config.ports; port < config.ports + config.port_count;
          port++)
-        printf("  pool %s (%s) on %s, difficulty %" PRIu64 ", vardiff %s\n", port->pool->name,
-               port->pool->algo->name, address_format(&port->listen).text, port->difficulty,
-               port->vardiff ? "on" : "off");
+        printf("  pool %s (%s) on %s, difficulty %.15g, vardiff %s\n", port->pool->name,
+               port->pool->algo->name, address_format(&port->listen).text,
+               work_to_double(port->difficulty), port->vardiff ? "on" : "off");
     config_free(&config);
     return EXIT_SUCCESS;
 }
@@ -55,7 +55,7 @@ int command_serve(int argc, char **argv)
     catch_signals();
     if (config.wants_http)
         log_line(LOG_WARNING, "http.listen has no effect: this release serves no HTTP");
-    struct node *node = node_start(&config, &failure);
+    struct node *node = node_start(&config, NULL, &failure);
     if (node) {
         log_line(LOG_INFO, "node %u is ready", config.node);
         while (!stop_requested(3600))

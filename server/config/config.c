@@ -6,6 +6,7 @@
 #include "server/base/process.h"
 #include "server/config/section.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { CONFIG_FILE_MAX = 1 << 20, POOL_NAME_MAX = 32, DATA_DIR_MAX = 1024 };
@@ -20,31 +21,67 @@ static union address read_listen(struct section *section)
     return address;
 }
 
-static void read_difficulties(struct port_config *port, struct section *section)
+static struct work read_difficulty(struct section *section, const char *key, bool whole,
+                                   struct work least, struct work most, struct work fallback)
 {
+    json_t *value = json_object_get(section->object, key);
+    if (whole || !value)
+        return value ? (struct work){.whole = section_integer(section, key, (u64)least.whole,
+                                                              (u64)most.whole, (u64)fallback.whole)}
+                     : fallback;
+    struct work read = work_of_double(fmax(json_number_value(value), 0));
+    if (json_integer_value(value) > 0)
+        read = (struct work){.whole = (u64)json_integer_value(value)};
+    if (work_units(read) >= work_units(least) && work_units(read) <= work_units(most))
+        return read;
+    section_mistake(section, key, "must be a number from %g to %g, without quotes",
+                    work_to_double(least), work_to_double(most));
+    return fallback;
+}
+
+static void read_difficulties(struct port_config *port, struct section *section, bool whole)
+{
+    struct work least = {.whole = whole, .fraction = !whole},
+                most = {.whole = port->short_targets ? UINT32_MAX : INT64_MAX};
+    struct work start = read_difficulty(section, "difficulty", whole, least, most, least);
+    u128 step = work_units(least), hundredth = (work_units(start) / step + 99) / 100 * step;
+    port->difficulty = start;
+    port->min_difficulty =
+        read_difficulty(section, "min_difficulty", whole, least, start, work_of_units(hundredth));
+    port->max_difficulty = read_difficulty(section, "max_difficulty", whole, start, most, most);
+}
+
+#define PORT_KEYS "listen, difficulty, min_difficulty, max_difficulty, vardiff, share_seconds, "
+
+static void read_cryptonote_keys(struct port_config *port, struct section *section)
+{
+    section_expect(section, PORT_KEYS "target_digits, nicehash", "listen, difficulty");
     uint64_t digits = section_integer(section, "target_digits", 0, INT64_MAX, 16);
     if (digits != 8 && digits != 16)
         section_mistake(section, "target_digits", "must be 8 or 16");
     port->short_targets = digits == 8;
-    uint64_t most = port->short_targets ? UINT32_MAX : INT64_MAX;
-    uint64_t start = section_integer(section, "difficulty", 1, most, 1);
-    port->difficulty = start;
-    port->min_difficulty = section_integer(section, "min_difficulty", 1, start, (start + 99) / 100);
-    port->max_difficulty = section_integer(section, "max_difficulty", start, most, most);
+    port->nicehash = section_flag(section, "nicehash", false);
+}
+
+static void read_v1_keys(struct port_config *port, struct section *section)
+{
+    section_expect(section, PORT_KEYS "reconnect_to", "listen, difficulty");
+    struct section place = section_child(section, "reconnect_to");
+    section_expect(&place, "host, port", place.object ? "host, port" : "");
+    port->reconnect_host = section_text(&place, "host", NULL);
+    port->reconnect_port = (uint16_t)section_integer(&place, "port", 1, UINT16_MAX, 0);
 }
 
 static void read_port(struct config *config, const struct pool_config *pool,
                       struct section *section)
 {
-    section_expect(section,
-                   "listen, difficulty, min_difficulty, max_difficulty, vardiff, share_seconds, "
-                   "target_digits, nicehash",
-                   "listen, difficulty");
-    struct port_config port = {.pool = pool, .listen = read_listen(section)};
-    read_difficulties(&port, section);
+    struct port_config port = {.pool = pool};
+    bool is_v1 = pool->algo && pool->algo->family == FAMILY_HEADER;
+    (is_v1 ? read_v1_keys : read_cryptonote_keys)(&port, section);
+    port.listen = read_listen(section);
+    read_difficulties(&port, section, !is_v1);
     port.vardiff = section_flag(section, "vardiff", true);
     port.share_seconds = section_number(section, "share_seconds", 0.1, 120, 10);
-    port.nicehash = section_flag(section, "nicehash", false);
     struct address_text listen = address_format(&port.listen);
     for (size_t i = 0; i < config->port_count && address_port(&port.listen); i++)
         if (strcmp(address_format(&config->ports[i].listen).text, listen.text) == 0)
@@ -66,14 +103,12 @@ static void read_pool_name(struct config *config, struct pool_config *pool, stru
             section_mistake(section, "name", "another pool is called \"%s\"", pool->name);
 }
 
-static void read_algo(struct config *config, struct pool_config *pool, struct section *section)
+static void read_algo(struct pool_config *pool, struct section *section)
 {
     const char *name = section_text(section, "algo", "");
     pool->algo = algo_find(name);
-    if (pool->algo) {
-        config->hasher.gpu.algos[algo_index(pool->algo)] = true;
+    if (pool->algo)
         return;
-    }
     struct buffer known = {0};
     for (size_t i = 0; i < ALGO_COUNT; i++)
         buffer_printf(&known, " %s", algos[i].name);
@@ -85,7 +120,7 @@ static void read_pool(struct config *config, struct pool_config *pool, struct se
 {
     section_expect(section, "name, algo, source, ports", "name, algo, source, ports");
     read_pool_name(config, pool, section);
-    read_algo(config, pool, section);
+    read_algo(pool, section);
 
     struct section source = section_child(section, "source");
     if (strcmp(section_text(&source, "type", "demo"), "demo") != 0)
@@ -146,6 +181,11 @@ static void read_storage(struct config *config, struct section *top)
     config->journal.seconds = 3600 * section_number(&journal, "retention_hours", 0, 1e6, 24);
     config->journal.max_size = section_size(&journal, "max_size", 1, (uint64_t)10 << 30);
 
+    struct section capture = section_child(top, "capture");
+    section_expect(&capture, "path, max_size", capture.object ? "path" : "");
+    config->capture_path = section_text(&capture, "path", NULL);
+    config->capture_size = section_size(&capture, "max_size", 1, (uint64_t)1 << 30);
+
     struct section redis = section_child(top, "redis");
     section_expect(&redis, "url, stream_entries", "url");
     const char *problem = redis_url_parse(&config->redis, section_text(&redis, "url", ""));
@@ -181,10 +221,11 @@ bool config_read(struct config *config, json_t *document, struct failure *failur
     *config = (struct config){.document = document};
     failure_set(failure, "%s", json_is_object(document) ? "" : "must hold one JSON object");
     struct section top = {.object = document, .failure = failure};
-    section_expect(&top,
-                   "node, data_dir, backend, devices, gpu_memory, cpu_threads, loops, "
-                   "max_connections, max_queue_seconds, never_ban, journal, redis, http, pools",
-                   "node, data_dir, redis, pools");
+    section_expect(
+        &top,
+        "node, data_dir, backend, devices, gpu_memory, cpu_threads, loops, "
+        "max_connections, max_queue_seconds, never_ban, journal, capture, redis, http, pools",
+        "node, data_dir, redis, pools");
     config->node = (uint16_t)section_integer(&top, "node", 0, UINT16_MAX, 0);
     read_storage(config, &top);
     read_engines(&config->hasher, &top);

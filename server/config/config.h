@@ -3,6 +3,7 @@
 #ifndef SERVER_CONFIG_CONFIG_H
 #define SERVER_CONFIG_CONFIG_H
 
+#include "proto/work.h"
 #include "server/base/sockets.h"
 #include "server/config/redis_url.h"
 #include "server/verify/hasher.h"
@@ -12,10 +13,12 @@
 struct port_config {
     const struct pool_config *pool;
     union address listen;
-    uint64_t difficulty, min_difficulty, max_difficulty;
+    struct work difficulty, min_difficulty, max_difficulty;
     bool vardiff;
     double share_seconds;
     bool short_targets, nicehash;
+    const char *reconnect_host; /* or NULL */
+    uint16_t reconnect_port;
 };
 
 struct pool_config {
@@ -41,6 +44,8 @@ struct config {
     struct retention journal;
     struct redis_url redis;
     uint64_t stream_entries;
+    const char *capture_path; /* or NULL */
+    uint64_t capture_size;
     bool wants_http;
     struct pool_config *pools;
     struct port_config *ports; /* of all pools */

@@ -1,7 +1,9 @@
 #include "server/connections/connection.h"
 
 #include "proto/memory.h"
+#include "server/capture/tap.h"
 
+#include <math.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -62,8 +64,10 @@ bool connection_takes_input(const struct connection *connection)
 
 void connection_extend(struct connection *connection, double seconds)
 {
+    /* In a replay, the capture says when a connection ends. */
     if (connection_takes_input(connection))
-        connection->deadline = shard_now(connection->shard) + seconds;
+        connection->deadline =
+            connection->shard->services->script ? INFINITY : shard_now(connection->shard) + seconds;
 }
 
 static u64 bytes_arrived(const struct connection *connection)
@@ -118,9 +122,10 @@ static void answer_ready(struct connection *connection)
         queue_pop(&connection->requests);
         connection->shard->requests--;
         if (connection->state == CONNECTION_SERVING)
-            session_answer(connection, request);
+            connection->session.dialect->answer(connection, request);
         if (request->job)
             job_release(request->job);
+        free(request->result);
         free(request);
     }
 }
@@ -144,13 +149,9 @@ static void take_lines(struct connection *connection)
     while (connection->lines.offset < connection->input_end &&
            !(connection->held_back = must_wait(connection))) {
         struct line line;
-        enum lines_result result = lines_next(&connection->lines, STRATUM_LINE_MAX, &line);
-        if (result == LINES_NEED_MORE)
+        if (lines_next(&connection->lines, STRATUM_LINE_MAX, &line) == LINES_NEED_MORE)
             break;
-        if (result == LINES_READY)
-            session_take_line(connection, &line);
-        else
-            session_refuse_long_line(connection);
+        session_take_line(connection, &line);
         answer_ready(connection);
     }
     lines_keep(&connection->lines);
@@ -218,10 +219,14 @@ static void on_shut_down(uv_shutdown_t *request, int status)
 
 static void linger(struct connection *connection)
 {
+    const struct dialect *dialect = connection->session.dialect;
+    if (connection->shard->stopping && dialect->write_farewell)
+        dialect->write_farewell(connection);
     connection->state = CONNECTION_LINGERING;
     connection->deadline = shard_now(connection->shard) + LAST_WRITE_SECONDS;
     uv_shutdown_t *request = NEW(uv_shutdown_t);
-    if (uv_shutdown(request, stream_of(connection), on_shut_down) == 0) {
+    if (stream_send(stream_of(connection), &connection->output, on_sent) &&
+        uv_shutdown(request, stream_of(connection), on_shut_down) == 0) {
         set_reading(connection, true);
     } else {
         free(request);
@@ -256,6 +261,7 @@ void connection_attend(struct connection *connection)
         serve(connection);
     } else if (connection->state == CONNECTION_CLOSED && !connection->requests.first) {
         LIST_REMOVE(connection, neighbours);
+        tap_close(connection);
         session_free(&connection->session);
         lines_free(&connection->lines);
         buffer_free(&connection->output);
@@ -268,7 +274,7 @@ void connection_tick(struct connection *connection)
     if (shard_now(connection->shard) > connection->deadline)
         close_socket(connection);
     else
-        session_review_difficulty(connection);
+        session_tick(connection);
 }
 
 void connection_open(struct shard *shard, const struct port_config *port, int socket)
@@ -279,6 +285,7 @@ void connection_open(struct shard *shard, const struct port_config *port, int so
     connection->input_end = UINT64_MAX;
     connection_extend(connection, LOGIN_SECONDS);
     LIST_INSERT_HEAD(&shard->connections, connection, neighbours);
+    session_open(connection);
     uv_tcp_init(&shard->loop, &connection->tcp);
     union address peer = {0};
     socklen_t size = sizeof peer;

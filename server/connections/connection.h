@@ -31,6 +31,7 @@ struct connection {
     struct queue requests;
     struct buffer output;
     struct address_text address;
+    u64 number; /* in the capture */
     struct session session;
 };
 

@@ -3,6 +3,7 @@
 #include "proto/memory.h"
 #include "server/base/log.h"
 #include "server/base/process.h"
+#include "server/capture/writer.h"
 #include "server/jobs/demo_source.h"
 
 #include <fcntl.h>
@@ -89,12 +90,20 @@ static bool start_listening(struct listener *listener, struct failure *failure)
     return true;
 }
 
-static void on_new_block(void *context, const struct pool_config *pool,
-                         const struct cn_template *block)
+static void on_new_block(void *context, const struct pool_config *pool, struct block *block)
 {
     struct front *front = context;
+    if (capture_is_on(front->services->capture)) {
+        struct buffer encoded = {0}, event = {0};
+        block_encode(&encoded, block);
+        event_write(&event, &(struct event){.type = EVENT_BLOCK,
+                                            .bytes = {span_of_buffer(&encoded)},
+                                            .numbers = {pool->index}});
+        capture_write(front->services->capture, &front->loop, &event);
+        buffer_free(&encoded);
+    }
     for (size_t i = 0; i < front->services->config->loops; i++)
-        shard_send_template(front->shards[i], pool, block);
+        shard_send_block(front->shards[i], pool, block);
 }
 
 static void on_stop(struct mailbox *mailbox, struct link *letter)

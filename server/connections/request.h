@@ -2,26 +2,37 @@
 #ifndef SERVER_CONNECTIONS_REQUEST_H
 #define SERVER_CONNECTIONS_REQUEST_H
 
+#include "proto/cryptonote_job.h"
+#include "server/jobs/extranonce.h"
 #include "server/jobs/job_book.h"
 #include "server/verify/hasher.h"
+
+#define SHARE_KEY_MAX 20
 
 struct request {
     struct link link; /* in its connection, which keeps the order of replies */
     struct connection *connection;
-    struct request_id id;
     enum { REPLY_VERDICT, REPLY_KEEPALIVED, REPLY_JOB } reply;
     bool ready;
     enum verdict verdict;
     const char *detail;
+    char *result; /* owned JSON to send in place of the verdict, or NULL */
 
     /* For a share. `task` also links it into a journal batch. */
     struct hash_task task;
+    const struct worker *worker;
     struct job *job; /* held, or NULL */
-    u64 unix_milliseconds;
-    bool decoded;     /* the nonce and the claim are set */
-    bool holds_nonce; /* in its job's set; then it is hashed */
-    u8 claim[HASH_BYTES];
-    u8 input[CN_BLOB_BYTES];
+    u64 line_number, unix_milliseconds;
+    bool holds_key;        /* in its job's set; then it is hashed */
+    u8 key_size;           /* 0 until decoded */
+    u8 key[SHARE_KEY_MAX]; /* what the miner chose of the hashed bytes */
+    union {
+        struct {
+            u8 claim[HASH_BYTES], input[CN_BLOB_BYTES];
+        };
+        struct header_share header;
+    };
+    struct request_id id;
 };
 
 #endif

@@ -2,8 +2,11 @@
 
 #include "proto/memory.h"
 #include "server/base/process.h"
+#include "server/capture/writer.h"
 #include "server/connections/connection.h"
 #include "server/verify/share.h"
+
+#include <math.h>
 
 enum { TICK_MILLISECONDS = 500, REQUESTS_MAX = 1 << 17 };
 
@@ -14,9 +17,9 @@ enum { TICK_MILLISECONDS = 500, REQUESTS_MAX = 1 << 17 };
 
 struct order {
     struct link link;
-    enum { ORDER_TEMPLATE, ORDER_CONNECTION, ORDER_STOP } kind;
+    enum { ORDER_BLOCK, ORDER_CONNECTION, ORDER_STOP } kind;
     const struct pool_config *pool;
-    struct cn_template *block;
+    struct block *block;
     const struct port_config *port;
     int socket;
 };
@@ -32,7 +35,9 @@ static struct shard_pool *with_room(struct shard *shard, const struct pool_confi
     if (!pool->room_known) {
         struct hasher *hasher = shard->services->hasher;
         double longest = shard->services->config->max_queue_seconds;
-        pool->room_to_pause = hasher_room(hasher, config->algo, longest * PAUSE_PART);
+        pool->room_to_pause =
+            hasher_room(hasher, config->algo,
+                        fmin(longest * PAUSE_PART, dialect_of(config->algo)->backlog_seconds));
         pool->room_to_busy = hasher_room(hasher, config->algo, longest);
         pool->room_known = true;
     }
@@ -60,15 +65,15 @@ bool shard_take_room(struct shard *shard, const struct pool_config *config)
     return true;
 }
 
-static void adopt_template(struct shard *shard, struct shard_pool *pool)
+static void adopt_block(struct shard *shard, struct shard_pool *pool)
 {
-    pool->block = *pool->next_block;
-    free(pool->next_block);
+    block_release(pool->block);
+    pool->block = pool->next_block;
     pool->next_block = NULL;
     struct connection *connection;
     LIST_FOREACH(connection, &shard->connections, neighbours)
     if (&shard->pools[connection->port->pool->index] == pool)
-        session_new_block(connection);
+        session_push_job(connection, true);
 }
 
 static void close_handles(struct shard *shard)
@@ -86,10 +91,11 @@ static void on_turn_end(uv_prepare_t *handle)
     size_t pool_count = shard->services->config->pool_count;
     for (size_t i = 0; i < pool_count; i++)
         if (shard->pools[i].next_block)
-            adopt_template(shard, &shard->pools[i]);
+            adopt_block(shard, &shard->pools[i]);
     for (struct link *link; (link = queue_pop(&shard->stirred));)
         connection_attend(CONTAINER_OF(link, struct connection, stirred_link));
     shares_send_on(shard);
+    capture_write(shard->services->capture, &shard->loop, &shard->to_capture);
     for (size_t i = 0; i < pool_count; i++)
         shard->pools[i].room_known = false;
     if (shard->stopping && LIST_EMPTY(&shard->connections))
@@ -118,9 +124,9 @@ static void on_order(struct mailbox *mailbox, struct link *letter)
 {
     struct shard *shard = CONTAINER_OF(mailbox, struct shard, orders);
     struct order *order = CONTAINER_OF(letter, struct order, link);
-    if (order->kind == ORDER_TEMPLATE) {
+    if (order->kind == ORDER_BLOCK) {
         struct shard_pool *pool = &shard->pools[order->pool->index];
-        free(pool->next_block);
+        block_release(pool->next_block);
         pool->next_block = order->block;
     } else if (order->kind == ORDER_CONNECTION) {
         connection_open(shard, order->port, order->socket);
@@ -137,12 +143,10 @@ static void send_order(struct shard *shard, struct order order)
     mailbox_post_one(&shard->orders, &letter->link);
 }
 
-void shard_send_template(struct shard *shard, const struct pool_config *pool,
-                         const struct cn_template *block)
+void shard_send_block(struct shard *shard, const struct pool_config *pool, struct block *block)
 {
-    struct cn_template *copy = NEW(struct cn_template);
-    *copy = *block;
-    send_order(shard, (struct order){.kind = ORDER_TEMPLATE, .pool = pool, .block = copy});
+    send_order(shard,
+               (struct order){.kind = ORDER_BLOCK, .pool = pool, .block = block_hold(block)});
 }
 
 void shard_send_connection(struct shard *shard, const struct port_config *port, int socket)
@@ -189,6 +193,8 @@ void shard_join(struct shard *shard)
 {
     pthread_join(shard->thread, NULL);
     uv_loop_close(&shard->loop);
+    for (size_t i = 0; i < shard->services->config->pool_count; i++)
+        block_release(shard->pools[i].block);
     free(shard->pools);
     free(shard);
 }

@@ -3,8 +3,7 @@
 #ifndef SERVER_CONNECTIONS_SHARD_H
 #define SERVER_CONNECTIONS_SHARD_H
 
-#include "proto/cryptonote_job.h"
-#include "proto/verdict.h"
+#include "server/jobs/block.h"
 #include "server/jobs/extranonce.h"
 #include "server/ledger/journal.h"
 
@@ -17,19 +16,29 @@ struct counters {
     _Atomic uint64_t junk; /* lines refused before login */
 };
 
+/* For a counter that only this thread writes. */
+static inline void count_one(_Atomic uint64_t *counter)
+{
+    atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + 1,
+                          memory_order_relaxed);
+}
+
 /* What all shards use. */
 struct services {
     const struct config *config;
     struct hasher *hasher;
     struct journal *journal;
+    struct capture *capture;     /* or NULL */
+    const struct script *script; /* only in a replay */
     struct extranonces extranonces;
     _Atomic uint64_t connections;
 };
 
 /* A shard's view of a pool. */
 struct shard_pool {
-    struct cn_template block;
-    struct cn_template *next_block; /* takes effect at the end of the turn */
+    struct block *block;
+    struct block *next_block; /* takes effect at the end of the turn */
+    struct queue to_hash;
     /* Shares that may still be taken in this turn before reads pause, and before `busy`. */
     bool room_known;
     int64_t room_to_pause, room_to_busy;
@@ -50,8 +59,8 @@ struct shard {
     struct shard_pool *pools;
     LIST_HEAD(, connection) connections;
     struct queue stirred; /* connections to attend to at the end of the turn */
-    struct queue to_hash;
     struct share_batch *to_journal;
+    struct buffer to_capture;
     size_t requests; /* unanswered */
     bool stopping;
     double stopping_since;
@@ -60,9 +69,8 @@ struct shard {
 
 /* From any thread. */
 struct shard *shard_start(struct services *services);
-/* A pool's first template must come before its first connection. */
-void shard_send_template(struct shard *shard, const struct pool_config *pool,
-                         const struct cn_template *block);
+/* A pool's first block must come before its first connection. */
+void shard_send_block(struct shard *shard, const struct pool_config *pool, struct block *block);
 /* Takes `socket`. */
 void shard_send_connection(struct shard *shard, const struct port_config *port, int socket);
 /* The shard answers all that has arrived and hangs up. Nothing may be sent after this. */

@@ -2,16 +2,15 @@
 #ifndef SERVER_JOBS_DEMO_SOURCE_H
 #define SERVER_JOBS_DEMO_SOURCE_H
 
-#include "proto/cryptonote_job.h"
 #include "server/config/config.h"
+#include "server/jobs/block.h"
 
 struct demo_source {
     uv_timer_t timer;
     const struct pool_config *pool;
     u64 height;
     /* `block` is borrowed for the call. */
-    void (*new_block)(void *context, const struct pool_config *pool,
-                      const struct cn_template *block);
+    void (*new_block)(void *context, const struct pool_config *pool, struct block *block);
     void *context;
 };
 

@@ -6,7 +6,8 @@ void job_release(struct job *job)
 {
     if (--job->holders)
         return;
-    key_set_free(&job->nonces);
+    key_set_free(&job->keys);
+    block_release(job->block);
     free(job);
 }
 
@@ -16,12 +17,20 @@ static void drop_from(struct job **first)
         *first = job->older;
 }
 
-struct job *job_book_add(struct job_book *book, const struct cn_job *sent, struct input_marks input)
+struct job *job_new(struct block *block, struct work difficulty, size_t bytes)
 {
-    struct job *job = NEW(struct job);
-    *job =
-        (struct job){.sent = *sent, .older = book->newest, .stale_from = UINT64_MAX, .holders = 1};
-    job->sent.id = book->next_id++;
+    struct job *job = must_have(malloc(sizeof *job + bytes));
+    *job = (struct job){.difficulty = difficulty,
+                        .block = block_hold(block),
+                        .stale_from = UINT64_MAX,
+                        .holders = 1};
+    return job;
+}
+
+void job_book_add(struct job_book *book, struct job *job, struct input_marks input)
+{
+    job->id = book->next_id++;
+    job->older = book->newest;
     book->newest = job;
 
     struct job **excess = &book->newest;
@@ -30,7 +39,6 @@ struct job *job_book_add(struct job_book *book, const struct cn_job *sent, struc
     if (*excess && (*excess)->stale_from > input.read)
         book->forgotten_until = input.arrived;
     drop_from(excess);
-    return job;
 }
 
 void job_book_expire(struct job_book *book, struct input_marks input)
@@ -50,10 +58,10 @@ void job_book_free(struct job_book *book)
 enum verdict job_book_find(const struct job_book *book, u64 id, u64 arrival, struct job **job)
 {
     *job = book->newest;
-    while (*job && (*job)->sent.id != id)
+    while (*job && (*job)->id != id)
         *job = (*job)->older;
     if (*job) {
-        bool full = (*job)->nonces.used >= 2 * JOB_SHARES_TO_RETIRE;
+        bool full = (*job)->keys.used >= 2 * JOB_SHARES_TO_RETIRE;
         return arrival >= (*job)->stale_from || full ? VERDICT_STALE : VERDICT_ACCEPTED;
     }
     if (id < book->first_id || id >= book->next_id)

@@ -1,13 +1,13 @@
-/* The jobs that one connection has been given. Each job has a blob of its own, even when only the
- * difficulty changed: one blob under two targets would let a miner pick the better for each hash.
- * So a nonce is the whole duplicate key, and no share can count under two jobs.
+/* The jobs that one connection has been given. Each job has bytes of its own, even when only the
+ * difficulty changed: the same work under two targets would let a miner pick the better for each
+ * hash. So no share can count under two jobs, and each job finds its own duplicates.
  *
  * Times here are offsets into the connection's input. A share is judged as of when its bytes
  * arrived, however long it then waited to be read. */
 #ifndef SERVER_JOBS_JOB_BOOK_H
 #define SERVER_JOBS_JOB_BOOK_H
 
-#include "proto/cryptonote_stratum.h"
+#include "server/jobs/block.h"
 #include "server/jobs/key_set.h"
 
 #define JOBS_KEPT 16
@@ -15,11 +15,13 @@
 #define JOB_SHARES_TO_RETIRE 65536
 
 struct job {
-    struct cn_job sent;
+    struct work difficulty;
     struct job *older;
-    u64 stale_from;
-    struct key_set nonces;
+    struct block *block; /* held */
+    u64 id, target, stale_from;
+    struct key_set keys;
     u32 holders; /* the book, and each share under way */
+    u8 bytes[];  /* the dialect's */
 };
 
 /* Start with `first_id` and `next_id` equal, and all else zero. */
@@ -34,9 +36,10 @@ struct input_marks {
     u64 read, arrived;
 };
 
-/* Copies `sent` and gives it its id. */
-struct job *job_book_add(struct job_book *book, const struct cn_job *sent,
-                         struct input_marks input);
+struct job *job_new(struct block *block, struct work difficulty, size_t bytes);
+
+/* Takes `job` and gives it its id. */
+void job_book_add(struct job_book *book, struct job *job, struct input_marks input);
 /* The chain has moved on. */
 void job_book_expire(struct job_book *book, struct input_marks input);
 void job_book_free(struct job_book *book);

@@ -34,8 +34,8 @@ static bool open_next(struct follower *follower, struct failure *failure)
     follower_close(follower);
     if (!chosen)
         return FAIL(failure, "the newest segment is missing from %s", facts->directory.text);
-    if (!segment_reader_open(&follower->reader, facts->directory.text, chosen, facts->identity.id,
-                             failure))
+    if (!segment_reader_open(&follower->reader, segment_path(facts->directory.text, chosen),
+                             facts->identity.id, failure))
         return false;
     follower->segment = chosen;
     return true;

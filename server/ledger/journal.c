@@ -10,7 +10,8 @@
 #include <unistd.h>
 
 /* Syncs start at least this far apart, so that under load each one covers more shares. */
-#define SYNC_SPACING_SECONDS 0.002
+#define SYNC_SPACING_SECONDS 0.004
+#define FRAME_BYTES (64 << 10)
 
 struct journal {
     struct journal_facts facts;
@@ -85,15 +86,18 @@ static bool write_group(struct journal *journal, const struct queue *batches,
     if (journal->end.size >= journal->segment_size && !start_segment(journal, failure))
         return false;
     struct journal_end end = journal->end;
-    struct buffer frames = {0};
+    struct buffer frames = {0}, payload = {0};
     struct link *link;
-    QUEUE_FOREACH (link, batches) {
-        const struct buffer *payload = &batch_of(link)->payload;
-        struct frame frame = {
-            journal->next_sequence++, end.sequence, {payload->data, payload->size}};
+    QUEUE_FOREACH (link, batches) { /* small batches share a frame */
+        buffer_add(&payload, batch_of(link)->payload.data, batch_of(link)->payload.size);
+        if (link->next && payload.size < FRAME_BYTES)
+            continue;
+        struct frame frame = {journal->next_sequence++, end.sequence, span_of_buffer(&payload)};
         frame_append(&frames, journal->facts.identity.id, &frame);
         end.sequence = frame.sequence;
+        payload.size = 0;
     }
+    buffer_free(&payload);
     bool durable = write_all_at(journal->file, frames.data, frames.size, end.size) &&
                    fdatasync(journal->file) == 0;
     end.size += frames.size;
@@ -151,7 +155,7 @@ static bool find_end(struct journal *journal, u64 segment, struct journal_end *e
                      struct failure *failure)
 {
     struct segment_reader reader;
-    if (!segment_reader_open(&reader, journal->facts.directory.text, segment,
+    if (!segment_reader_open(&reader, segment_path(journal->facts.directory.text, segment),
                              journal->facts.identity.id, failure))
         return false;
     struct frame frame = {.sequence = segment - 1};
@@ -172,8 +176,8 @@ static bool resume(struct journal *journal, u64 segment, struct failure *failure
 {
     struct journal_facts *facts = &journal->facts;
     u32 node = facts->identity.node;
-    if (!segment_read_identity(segment_path(facts->directory.text, segment).text, &facts->identity,
-                               failure))
+    if (!segment_read_identity(segment_path(facts->directory.text, segment).text, JOURNAL_MAGIC,
+                               &facts->identity, failure))
         return false;
     if (facts->identity.node != node)
         return FAIL(failure, "%s belongs to node %u, not node %u; give each node its own data_dir",
@@ -207,13 +211,12 @@ struct journal *journal_open(const char *directory, u32 node, u64 segment_size,
 {
     struct journal *journal = NEW(struct journal);
     *journal = (struct journal){
-        .facts.identity.node = node,
+        .facts = {.directory = path_of(directory), .identity.node = node},
         .segment_size = segment_size,
         .file = -1,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .wake = PTHREAD_COND_INITIALIZER,
     };
-    snprintf(journal->facts.directory.text, sizeof journal->facts.directory.text, "%s", directory);
     random_bytes(&journal->facts.identity.id, sizeof journal->facts.identity.id);
     if (!recover(journal, failure)) {
         release(journal);

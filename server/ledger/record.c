@@ -1,24 +1,8 @@
 #include "server/ledger/record.h"
 
-static void put_number(struct buffer *payload, u64 value)
-{
-    u8 bytes[10];
-    size_t size = 0;
-    for (; value > 127; value >>= 7)
-        bytes[size++] = (u8)(value | 128);
-    bytes[size++] = (u8)value;
-    buffer_add(payload, bytes, size);
-}
-
-static void put_span(struct buffer *payload, struct span span)
-{
-    put_number(payload, span.size);
-    buffer_add(payload, span.data, span.size);
-}
-
 void record_worker(struct buffer *payload, const struct worker_record *worker)
 {
-    put_number(payload, RECORD_WORKER);
+    buffer_add_varint(payload, RECORD_WORKER);
     put_span(payload, worker->pool);
     put_span(payload, worker->miner);
     put_span(payload, worker->worker);
@@ -27,97 +11,73 @@ void record_worker(struct buffer *payload, const struct worker_record *worker)
 
 void record_job(struct buffer *payload, const struct job_record *job)
 {
-    put_number(payload, RECORD_JOB);
+    buffer_add_varint(payload, RECORD_JOB);
     put_span(payload, job->algo);
     put_span(payload, job->id);
     put_span(payload, job->blob);
-    put_number(payload, job->height);
-    put_number(payload, job->target);
-    put_number(payload, (u64)job->difficulty.whole);
-    put_number(payload, job->difficulty.fraction);
+    buffer_add_varint(payload, job->height);
+    buffer_add_varint(payload, job->target);
+    put_difficulty(payload, job->difficulty);
 }
 
 void record_share(struct buffer *payload, const struct share_record *share)
 {
-    put_number(payload, RECORD_SHARE);
-    put_number(payload, share->unix_milliseconds);
-    put_number(payload, share->verdict);
-    put_number(payload, share->has_job);
+    buffer_add_varint(payload, RECORD_SHARE);
+    buffer_add_varint(payload, share->unix_milliseconds);
+    buffer_add_varint(payload, share->verdict);
+    buffer_add_varint(payload, share->has_job);
     put_span(payload, share->nonce);
     put_span(payload, share->claim);
     put_span(payload, share->hash);
 }
 
-static struct span take(struct record_reader *reader, u64 size)
+void record_block(struct buffer *payload, struct span block)
 {
-    struct span rest = reader->rest;
-    if (size > rest.size) {
-        reader->overrun = true;
-        return (struct span){0};
-    }
-    reader->rest = (struct span){(const u8 *)rest.data + size, rest.size - size};
-    return (struct span){rest.data, size};
-}
-
-static u64 take_number(struct record_reader *reader)
-{
-    u64 value = 0;
-    const u8 *byte;
-    for (unsigned shift = 0; shift < 64 && (byte = take(reader, 1).data); shift += 7) {
-        value |= (u64)(*byte & 127) << shift;
-        if (*byte < 128)
-            return value;
-    }
-    reader->overrun = true;
-    return 0;
-}
-
-static struct span take_span(struct record_reader *reader)
-{
-    return take(reader, take_number(reader));
+    buffer_add_varint(payload, RECORD_BLOCK);
+    put_span(payload, block);
 }
 
 static bool take_worker(struct record_reader *reader, struct worker_record *worker)
 {
-    worker->pool = take_span(reader);
-    worker->miner = take_span(reader);
-    worker->worker = take_span(reader);
-    worker->address = take_span(reader);
+    worker->pool = take_span(&reader->fields);
+    worker->miner = take_span(&reader->fields);
+    worker->worker = take_span(&reader->fields);
+    worker->address = take_span(&reader->fields);
     return worker->pool.size && worker->miner.size;
 }
 
 static bool take_job(struct record_reader *reader, struct job_record *job)
 {
-    job->algo = take_span(reader);
-    job->id = take_span(reader);
-    job->blob = take_span(reader);
-    job->height = take_number(reader);
-    job->target = take_number(reader);
-    job->difficulty.whole = take_number(reader);
-    job->difficulty.fraction = take_number(reader);
-    return job->algo.size && job->difficulty.fraction < WORK_ONE;
+    job->algo = take_span(&reader->fields);
+    job->id = take_span(&reader->fields);
+    job->blob = take_span(&reader->fields);
+    job->height = take_number(&reader->fields);
+    job->target = take_number(&reader->fields);
+    job->difficulty = take_difficulty(&reader->fields);
+    return job->algo.size;
 }
 
 static bool take_share(struct record_reader *reader, struct share_record *share)
 {
-    share->unix_milliseconds = take_number(reader);
-    u64 verdict = take_number(reader);
+    share->unix_milliseconds = take_number(&reader->fields);
+    u64 verdict = take_number(&reader->fields);
     share->verdict = (enum verdict)verdict;
-    share->has_job = take_number(reader);
-    share->nonce = take_span(reader);
-    share->claim = take_span(reader);
-    share->hash = take_span(reader);
+    share->has_job = take_number(&reader->fields);
+    share->nonce = take_span(&reader->fields);
+    share->claim = take_span(&reader->fields);
+    share->hash = take_span(&reader->fields);
     return verdict < VERDICT_COUNT && reader->worker.pool.size &&
            (share->has_job ? reader->job.algo.size > 0 : verdict != VERDICT_ACCEPTED);
 }
 
 enum record_type record_next(struct record_reader *reader)
 {
-    if (!reader->rest.size)
+    if (!reader->fields.rest.size)
         return RECORD_END;
-    u64 type = take_number(reader);
+    u64 type = take_number(&reader->fields);
     bool sound = (type == RECORD_WORKER && take_worker(reader, &reader->worker)) ||
                  (type == RECORD_JOB && take_job(reader, &reader->job)) ||
-                 (type == RECORD_SHARE && take_share(reader, &reader->share));
-    return sound && !reader->overrun ? (enum record_type)type : RECORD_UNREADABLE;
+                 (type == RECORD_SHARE && take_share(reader, &reader->share)) ||
+                 (type == RECORD_BLOCK && (reader->block = take_span(&reader->fields)).size);
+    return sound && !reader->fields.broken ? (enum record_type)type : RECORD_UNREADABLE;
 }

@@ -5,20 +5,7 @@
 
 #include "hashcore/target.h"
 #include "proto/verdict.h"
-#include "proto/work.h"
-
-#include <string.h>
-
-/* Up to 65,535 bytes, not NUL-terminated. Empty for a value that is absent. */
-struct span {
-    const void *data;
-    size_t size;
-};
-
-static inline struct span span_of(const char *text)
-{
-    return (struct span){text, strlen(text)};
-}
+#include "server/base/fields.h"
 
 struct worker_record {
     struct span pool, miner, worker, address;
@@ -42,15 +29,25 @@ void record_worker(struct buffer *payload, const struct worker_record *worker);
 void record_job(struct buffer *payload, const struct job_record *job);
 void record_share(struct buffer *payload, const struct share_record *share);
 
-enum record_type { RECORD_END, RECORD_WORKER, RECORD_JOB, RECORD_SHARE, RECORD_UNREADABLE };
+/* A block that Stratum V1 jobs refer to, as block_encode gives it. Counting does not need it. */
+void record_block(struct buffer *payload, struct span block);
 
-/* Start with `rest` as the payload and all else zero. Spans point into the payload. */
+enum record_type {
+    RECORD_END,
+    RECORD_WORKER,
+    RECORD_JOB,
+    RECORD_SHARE,
+    RECORD_BLOCK,
+    RECORD_UNREADABLE
+};
+
+/* Start with `fields.rest` as the payload and all else zero. Spans point into the payload. */
 struct record_reader {
-    struct span rest;
-    bool overrun;
+    struct fields fields;
     struct worker_record worker;
     struct job_record job;
     struct share_record share;
+    struct span block;
 };
 
 /* Reads one record into the member of its type. */

@@ -12,13 +12,12 @@
 
 enum {
     FORMAT_VERSION = 1,
-    FRAME_HEADER_BYTES = 32,
+    MAGIC_BYTES = 8,
     FRAME_CHECKED_FROM = 12, /* the checksum covers all that follows it */
     PAYLOAD_MAX = 16 << 20,
     SEARCH_BYTES = 64 << 10,
 };
 
-static const u8 segment_magic[8] = "ASSAYJNL";
 static const u8 frame_magic[4] = "FRAM";
 
 struct segment_name {
@@ -57,19 +56,25 @@ bool segment_list(const char *directory, struct segment_list *list, struct failu
     return true;
 }
 
-bool segment_create(const char *directory, u64 number, struct journal_identity identity,
-                    struct failure *failure)
+void segment_header(u8 header[SEGMENT_HEADER_BYTES], const char *magic,
+                    struct journal_identity identity)
 {
-    u8 header[SEGMENT_HEADER_BYTES];
-    memcpy(header, segment_magic, sizeof segment_magic);
+    memcpy(header, magic, MAGIC_BYTES);
     store_le(header + 8, FORMAT_VERSION, 4);
     store_le(header + 12, identity.node, 4);
     store_le(header + 16, identity.id, 8);
     store_le(header + 24, XXH64(header, 24, 0), 8);
+}
+
+bool segment_create(const char *directory, u64 number, struct journal_identity identity,
+                    struct failure *failure)
+{
+    u8 header[SEGMENT_HEADER_BYTES];
+    segment_header(header, JOURNAL_MAGIC, identity);
     return replace_file(directory, name_of(number).text, header, sizeof header, failure);
 }
 
-bool segment_read_identity(const char *path, struct journal_identity *identity,
+bool segment_read_identity(const char *path, const char *magic, struct journal_identity *identity,
                            struct failure *failure)
 {
     u8 header[SEGMENT_HEADER_BYTES] = {0};
@@ -80,13 +85,11 @@ bool segment_read_identity(const char *path, struct journal_identity *identity,
     close(file);
     if (!was_read)
         return false;
-    if (memcmp(header, segment_magic, sizeof segment_magic) != 0 ||
-        load64_le(header + 24) != XXH64(header, 24, 0))
-        return FAIL(failure, "%s has a damaged header; move it away to start without its shares",
-                    path);
+    if (memcmp(header, magic, MAGIC_BYTES) != 0 || load64_le(header + 24) != XXH64(header, 24, 0))
+        return FAIL(failure, "%s is not a %s, or its header is damaged", path,
+                    strcmp(magic, JOURNAL_MAGIC) == 0 ? "journal segment" : "capture");
     if (load32_le(header + 8) != FORMAT_VERSION)
-        return FAIL(failure, "%s has journal format %u, from a later release", path,
-                    load32_le(header + 8));
+        return FAIL(failure, "%s has format %u, from a later release", path, load32_le(header + 8));
     *identity =
         (struct journal_identity){.id = load64_le(header + 16), .node = load32_le(header + 12)};
     return true;
@@ -111,12 +114,11 @@ void frame_append(struct buffer *out, u64 journal_id, const struct frame *frame)
     store_le(bytes + 4, frame_checksum(bytes, frame->payload.size, journal_id), 8);
 }
 
-bool segment_reader_open(struct segment_reader *reader, const char *directory, u64 number,
-                         u64 journal_id, struct failure *failure)
+bool segment_reader_open(struct segment_reader *reader, struct path path, u64 journal_id,
+                         struct failure *failure)
 {
-    *reader = (struct segment_reader){.path = segment_path(directory, number),
-                                      .journal_id = journal_id,
-                                      .offset = SEGMENT_HEADER_BYTES};
+    *reader = (struct segment_reader){
+        .path = path, .journal_id = journal_id, .offset = SEGMENT_HEADER_BYTES};
     reader->file = open(reader->path.text, O_RDONLY | O_CLOEXEC);
     if (reader->file < 0)
         return file_failure(failure, "open", reader->path.text);

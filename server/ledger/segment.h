@@ -7,6 +7,8 @@
 #include "server/ledger/record.h"
 
 #define SEGMENT_HEADER_BYTES 32
+#define FRAME_HEADER_BYTES 32
+#define JOURNAL_MAGIC "ASSAYJNL"
 
 struct journal_identity {
     u64 id; /* random, made with the first segment */
@@ -28,7 +30,10 @@ struct path segment_path(const char *directory, u64 number);
 bool segment_list(const char *directory, struct segment_list *list, struct failure *failure);
 bool segment_create(const char *directory, u64 number, struct journal_identity identity,
                     struct failure *failure);
-bool segment_read_identity(const char *path, struct journal_identity *identity,
+/* A capture is framed the same way, under another `magic` of eight letters. */
+void segment_header(u8 header[SEGMENT_HEADER_BYTES], const char *magic,
+                    struct journal_identity identity);
+bool segment_read_identity(const char *path, const char *magic, struct journal_identity *identity,
                            struct failure *failure);
 void frame_append(struct buffer *out, u64 journal_id, const struct frame *frame);
 
@@ -43,8 +48,8 @@ struct segment_reader {
 
 enum frame_result { FRAME_READ, FRAME_NONE, FRAME_FAILED };
 
-bool segment_reader_open(struct segment_reader *reader, const char *directory, u64 number,
-                         u64 journal_id, struct failure *failure);
+bool segment_reader_open(struct segment_reader *reader, struct path path, u64 journal_id,
+                         struct failure *failure);
 /* Passes over damage to the next sound frame. `frame` borrows from the reader until the next call.
  */
 enum frame_result segment_next(struct segment_reader *reader, struct frame *frame,

@@ -172,7 +172,7 @@ static void add_share(struct tally *tally, struct account *worker,
 
 bool tally_add(struct tally *tally, struct span payload)
 {
-    struct record_reader reader = {.rest = payload};
+    struct record_reader reader = {.fields.rest = payload};
     struct account *worker = NULL;
     for (;;) {
         enum record_type type = record_next(&reader);

@@ -23,3 +23,10 @@ double latencies_quantile(const struct latencies *latencies, double part)
     }
     return 0;
 }
+
+void latencies_merge(struct latencies *into, const struct latencies *from)
+{
+    for (size_t i = 0; i < LATENCY_BUCKETS; i++)
+        into->buckets[i] += from->buckets[i];
+    into->count += from->count;
+}

@@ -12,6 +12,7 @@ struct latencies {
 };
 
 void latencies_add(struct latencies *latencies, double seconds);
+void latencies_merge(struct latencies *into, const struct latencies *from);
 /* The wait that `part` of all waits were within. */
 double latencies_quantile(const struct latencies *latencies, double part);
 

@@ -1,223 +1,310 @@
 #include "server/load/miner.h"
 
-#include "hashcore/hex.h"
-#include "proto/json_text.h"
 #include "proto/memory.h"
+#include "proto/stratum.h"
+#include "proto/v1_job.h"
 #include "server/base/log.h"
 
-#include <inttypes.h>
-#include <string.h>
+#include <math.h>
 
-enum { SERVER_LINE_MAX = 65536, WRONG_VERDICTS_LOGGED = 10 };
+enum { SERVER_LINE_MAX = 1 << 18, WRONG_VERDICTS_LOGGED = 10, FIRST_SHARE_ID = 10 };
 
 struct submission {
-    struct link link;
-    u64 id, height;
-    enum verdict expected;
     double due;
+    u32 era;
+    enum verdict expected; /* VERDICT_COUNT once answered */
 };
 
-static void send_request(struct miner *miner, const char *method, json_t *params)
+char *json_text_of(const json_t *value)
 {
-    json_t *request = json_pack("{sIssssso}", "id", (json_int_t)++miner->requests, "jsonrpc", "2.0",
-                                "method", method, "params", params);
-    char *text = must_have(json_dumps(request, JSON_COMPACT));
-    buffer_printf(&miner->output, "%s\n", text);
-    free(text);
+    struct buffer text = {0};
+    json_append(&text, value);
+    return text.data;
+}
+
+void miner_call(struct miner *miner, int id, const char *method, json_t *params)
+{
+    json_t *request = json_pack("{sissso}", "id", id, "method", method, "params", params);
+    json_append(&miner->output, request);
+    buffer_add_text(&miner->output, "\n");
     json_decref(request);
 }
 
-void miner_log_in(struct miner *miner, const char *login)
+bool miner_refused(const json_t *reply, struct failure *failure)
 {
-    send_request(miner, "login",
-                 json_pack("{sossss}", "login", json_string_nocheck(login), "pass", "x", "agent",
-                           "assay/" ASSAY_VERSION));
+    char *text = json_text_of(reply);
+    failure_set(failure, "the server refused a miner (is --algo right?): %.300s", text);
+    free(text);
+    return false;
 }
 
-static bool copy_id(char id[64], const json_t *object, const char *key)
+struct miner_job *miner_job_new(const json_t *id)
 {
-    int size = snprintf(id, 64, "%s", json_text_member(object, key));
-    return size > 0 && size < 64;
+    struct miner_job *job = NEW(struct miner_job);
+    job->holders = 1;
+    job->id = json_text_of(id);
+    return job;
 }
 
-static bool read_job(struct miner *miner, const json_t *object, struct failure *failure)
+void miner_job_release(struct miner_job *job)
 {
-    const json_t *blob = json_object_get(object, "blob"),
-                 *target = json_object_get(object, "target");
-    struct miner_job job = {
-        .algo = algo_find(json_text_member(object, "algo")),
-        .height = (u64)json_integer_value(json_object_get(object, "height")),
-        .blob_size = (u32)json_string_length(blob) / 2,
-    };
-    u8 wire[8];
-    u32 wire_size = json_string_length(target) == 8 ? 4 : 8;
-    if (!job.algo)
-        return FAIL(failure, "the server's job has algorithm \"%.40s\", which we cannot mine",
-                    json_text_member(object, "algo"));
-    if (!copy_id(job.id, object, "job_id") || job.blob_size < job.algo->min_input ||
-        job.blob_size > job.algo->max_input || !json_hex(blob, job.blob, job.blob_size) ||
-        !json_hex(target, wire, wire_size) || !cn_target_read(&job.target, wire, wire_size))
-        return FAIL(failure, "the server sent a job that cannot be mined");
-    if (job.height != miner->job.height)
-        memcpy(miner->stale_job_id, miner->job.id, sizeof job.id);
+    if (!job || --job->holders)
+        return;
+    free(job->id);
+    free(job->work);
+    buffer_free(&job->blob);
+    free(job);
+}
+
+static struct find take_find(const struct miner *miner, struct fifo *stock)
+{
+    struct find find;
+    fifo_pop(stock, &find, miner->dialect->find_size);
+    return find;
+}
+
+static void end_era(struct miner *miner)
+{
+    miner->era++;
+    struct fifo *stocks[] = {&miner->hits, &miner->misses};
+    for (size_t i = 0; i < COUNT_OF(stocks); i++) {
+        while (stocks[i]->count)
+            miner_job_release(take_find(miner, stocks[i]).job);
+        fifo_free(stocks[i]);
+    }
+    miner_job_release(miner->stale_job);
+    miner->stale_job = miner->job;
+    miner->job = NULL;
+}
+
+void miner_take_job(struct miner *miner, struct miner_job *job, bool clean)
+{
+    if (clean)
+        end_era(miner);
+    miner_job_release(miner->job);
     miner->job = job;
-    return true;
 }
 
-static enum verdict verdict_of(const json_t *reply)
+static void forget_connection(struct miner *miner)
 {
-    const json_t *error = json_object_get(reply, "error");
-    if (!json_is_object(error))
-        return json_is_object(json_object_get(reply, "result")) ? VERDICT_ACCEPTED : VERDICT_COUNT;
-    enum verdict verdict = VERDICT_ACCEPTED + 1;
-    while (verdict < VERDICT_COUNT &&
-           strcmp(json_text_member(error, "reason"), verdict_name(verdict)) != 0)
-        verdict++;
-    return verdict;
+    end_era(miner);
+    end_era(miner); /* a new connection has no stale job either */
+    miner->logged_in = false;
+    miner->next_id = FIRST_SHARE_ID;
+    free(miner->session);
+    miner->session = NULL;
+    fifo_free(&miner->unanswered);
+    lines_free(&miner->lines);
+    buffer_free(&miner->output);
+    buffer_free(&miner->extranonce1);
 }
 
-static bool read_verdict(struct miner *miner, const json_t *reply, struct swarm_report *report,
-                         struct failure *failure)
+void miner_connect(struct miner *miner)
 {
-    struct link *link = queue_pop(&miner->unanswered);
-    if (!link)
+    forget_connection(miner);
+    miner->dialect->greet(miner);
+}
+
+void miner_open(struct miner *miner, const struct load_plan *plan, size_t number)
+{
+    miner->plan = plan;
+    miner->dialect = plan->algo->family == FAMILY_HEADER ? &v1_miner : &cryptonote_miner;
+    miner->dishonest = number >= plan->honest;
+    json_t *name = plan->login ? json_string(plan->login)
+                               : json_sprintf("miner%zu.rig%zu", number / 4, number % 4);
+    miner->name = json_text_of(name);
+    json_decref(name);
+    for (size_t i = 0; i < VERDICT_COUNT;
+         i++) /* staggered, so that miners with few shares cheat too */
+        miner->owed[i] = fmod((double)(number * VERDICT_COUNT + i) * M_SQRT1_2, 1);
+}
+
+void miner_close(struct miner *miner)
+{
+    forget_connection(miner);
+    free(miner->name);
+}
+
+/* New jobs overtake replies, so a block that made a share stale has been seen by now. Stratum V1
+ * has one error for a stale job and an unknown one. */
+static bool is_right(const struct miner *miner, const struct submission *sent, enum verdict verdict)
+{
+    bool may_be_stale = sent->expected == VERDICT_STALE || sent->era != miner->era;
+    bool either_job_error =
+        miner->dialect == &v1_miner && (verdict == VERDICT_STALE || verdict == VERDICT_UNKNOWN_JOB);
+    return verdict == sent->expected || verdict == VERDICT_BUSY ||
+           (may_be_stale && verdict == VERDICT_STALE) ||
+           (either_job_error && (may_be_stale || sent->expected == VERDICT_UNKNOWN_JOB));
+}
+
+/* Other servers answer out of order. */
+static bool note_verdict(struct miner *miner, u64 id, enum verdict verdict, double now,
+                         struct load_report *report, struct failure *failure)
+{
+    struct fifo *unanswered = &miner->unanswered;
+    u64 index = id - (miner->next_id - unanswered->count);
+    struct submission *sent =
+        index < unanswered->count ? fifo_at(unanswered, index, sizeof *sent) : NULL;
+    if (!sent || sent->expected == VERDICT_COUNT)
         return FAIL(failure, "the server answered something that was not asked");
-    struct submission sent = *CONTAINER_OF(link, struct submission, link);
-    free(link);
-    enum verdict verdict = verdict_of(reply);
-    if ((u64)json_integer_value(json_object_get(reply, "id")) != sent.id)
-        return FAIL(failure, "the server answered out of order");
-    if (verdict == VERDICT_COUNT)
-        return FAIL(failure, "the server gave no known reason with \"%.200s\"",
-                    json_text_member(json_object_get(reply, "error"), "message"));
-    /* New jobs overtake replies, so a block that made a share stale has been seen by now. */
-    bool right = verdict == sent.expected || verdict == VERDICT_BUSY ||
-                 (verdict == VERDICT_STALE && sent.height != miner->job.height);
-    if (!right && report->wrong++ < WRONG_VERDICTS_LOGGED)
+    if (!is_right(miner, sent, verdict) && report->wrong++ < WRONG_VERDICTS_LOGGED)
         log_line(LOG_ERROR, "wrong verdict: %s for a share that is %s", verdict_name(verdict),
-                 verdict_name(sent.expected));
+                 verdict_name(sent->expected));
     report->verdicts[verdict]++;
     report->answered++;
-    latencies_add(&report->latencies, monotonic_seconds() - sent.due);
+    latencies_add(&report->latencies, now - sent->due);
+    sent->expected = VERDICT_COUNT;
+    while (unanswered->count &&
+           ((struct submission *)fifo_at(unanswered, 0, sizeof *sent))->expected == VERDICT_COUNT)
+        fifo_pop(unanswered, NULL, sizeof *sent);
     return true;
 }
 
-static bool read_message(struct miner *miner, const json_t *message, struct swarm_report *report,
-                         struct failure *failure)
+/* The id of a plain OK from our own server, or 0. Parsing each one as JSON would cost the load
+ * generator as much as the share cost the server. */
+static u64 plain_acceptance(const struct miner *miner, const struct line *line)
 {
-    if (!json_is_object(message))
-        return FAIL(failure, "the server does not speak CryptoNote stratum");
-    if (strcmp(json_text_member(message, "method"), "job") == 0)
-        return read_job(miner, json_object_get(message, "params"), failure);
-    if (miner->session[0])
-        return read_verdict(miner, message, report, failure);
-    const json_t *result = json_object_get(message, "result");
-    if (!copy_id(miner->session, result, "id"))
-        return FAIL(failure, "the server refused the login: %.200s",
-                    json_text_member(json_object_get(message, "error"), "message"));
-    return read_job(miner, json_object_get(result, "job"), failure);
+    static const char start[] = "{\"id\":";
+    size_t at = strlen(start), tail = strlen(miner->dialect->acceptance);
+    if (line->size <= at + tail || memcmp(line->text, start, at) != 0 ||
+        memcmp(line->text + line->size - tail, miner->dialect->acceptance, tail) != 0)
+        return 0;
+    u64 id = 0;
+    for (; at < line->size - tail; at++) {
+        if (line->text[at] < '0' || line->text[at] > '9')
+            return 0;
+        id = id * 10 + (u64)(line->text[at] - '0');
+    }
+    return id;
 }
 
-bool miner_read(struct miner *miner, const char *bytes, size_t size, struct swarm_report *report,
+static bool read_line(struct miner *miner, const struct line *line, double now,
+                      struct load_report *report, struct failure *failure)
+{
+    u64 id = plain_acceptance(miner, line);
+    if (id >= FIRST_SHARE_ID)
+        return note_verdict(miner, id, VERDICT_ACCEPTED, now, report, failure);
+    json_error_t error;
+    json_t *message = json_parse(line->text, line->size, 0, &error);
+    id = json_object_get(message, "method")
+             ? 0
+             : (u64)json_integer_value(json_object_get(message, "id"));
+    bool fine = !json_is_object(message) ? FAIL(failure, "the server does not speak stratum")
+                : id >= FIRST_SHARE_ID
+                    ? note_verdict(miner, id, stratum_read_verdict(message), now, report, failure)
+                    : miner->dialect->read(miner, message, failure);
+    json_decref(message);
+    return fine;
+}
+
+bool miner_read(struct miner *miner, const char *bytes, size_t size, struct load_report *report,
                 struct failure *failure)
 {
     bool fine = true;
-    struct line line;
+    double now = monotonic_seconds();
     lines_add(&miner->lines, bytes, size);
-    while (fine && lines_next(&miner->lines, SERVER_LINE_MAX, &line) != LINES_NEED_MORE) {
-        json_error_t error;
-        json_t *message = json_parse(line.text, line.size, 0, &error);
-        fine = read_message(miner, message, report, failure);
-        json_decref(message);
-    }
+    for (struct line line;
+         fine && lines_next(&miner->lines, SERVER_LINE_MAX, &line) != LINES_NEED_MORE;)
+        fine = read_line(miner, &line, now, report, failure);
     lines_keep(&miner->lines);
     return fine;
 }
 
-struct attempt *miner_next_attempt(struct miner *miner, struct hash_client *client)
+u64 miner_attempts_needed(const struct miner *miner, u64 wanted, u64 under_way)
 {
-    const struct miner_job *job = &miner->job;
-    struct attempt *attempt = must_have(malloc(sizeof *attempt + job->blob_size));
+    if (!miner_is_ready(miner) || miner->job->takes_any_share || miner->hits.count >= wanted)
+        return 0;
+    double attempts_each = 0x1p64 / ((double)load64_le(miner->job->target + 24) + 1);
+    double needed = ceil((double)(wanted - miner->hits.count) * attempts_each) - (double)under_way;
+    return (u64)fmin(fmax(needed, 0), UINT32_MAX);
+}
+
+struct attempt *miner_attempt(struct miner *miner, struct hash_client *client)
+{
+    struct miner_job *job = miner->job;
+    struct attempt *attempt = must_have(malloc(sizeof *attempt + job->blob.size));
     *attempt = (struct attempt){
-        .task = {.item = {.algo = job->algo,
-                          .input = attempt->input,
-                          .length = job->blob_size,
-                          .target = job->target.value},
+        .task = {.item = {.algo = miner->plan->algo, .target = load64_le(job->target + 24)},
                  .client = client},
         .miner = miner,
-        .height = job->height,
+        .job = job,
+        .counter = miner->next_counter++,
+        .era = miner->era,
     };
-    memcpy(attempt->job_id, job->id, sizeof job->id);
-    memcpy(attempt->input, job->blob, job->blob_size);
-    store_le(attempt->input + CN_NONCE_OFFSET, miner->next_nonce++, 3); /* the last is NiceHash's */
+    job->holders++;
+    miner->dialect->set_input(attempt);
     return attempt;
 }
 
-/* Sends the share spoiled in whichever way earns `verdict`. */
-static void send_share(struct miner *miner, const struct attempt *share, enum verdict verdict,
-                       double due, struct swarm_report *report)
+void miner_keep(struct attempt *attempt)
 {
-    u8 hash[HASH_BYTES];
-    memcpy(hash, share->task.item.hash, sizeof hash);
-    if (verdict == VERDICT_BAD_HASH)
-        hash[0] ^= 1;
-    if (verdict == VERDICT_LOW_DIFFICULTY)
-        memset(hash, 0xff, sizeof hash);
-    char nonce[2 * CN_NONCE_BYTES + 1], result[2 * HASH_BYTES + 1];
-    hex_encode(nonce, share->input + CN_NONCE_OFFSET,
-               CN_NONCE_BYTES - (verdict == VERDICT_MALFORMED));
-    const char *job_id = verdict == VERDICT_UNKNOWN_JOB ? "made-up"
-                         : verdict == VERDICT_STALE     ? miner->stale_job_id
-                                                        : share->job_id;
-    send_request(miner, "submit",
-                 json_pack("{ssssssss}", "id",
-                           verdict == VERDICT_UNAUTHORIZED ? "someone-else" : miner->session,
-                           "job_id", job_id, "nonce", nonce, "result",
-                           hex_encode(result, hash, sizeof hash)));
-    struct submission *sent = NEW(struct submission);
-    *sent = (struct submission){
-        .id = miner->requests, .height = share->height, .expected = verdict, .due = due};
-    queue_push(&miner->unanswered, &sent->link);
+    struct miner *miner = attempt->miner;
+    const struct load_plan *plan = miner->plan;
+    struct find find = {.job = attempt->job, .counter = attempt->counter};
+    memcpy(find.hash, attempt->task.item.hash, HASH_BYTES);
+    bool hit = v1_meets_target(find.hash, find.job->target);
+    bool wants_misses = plan->mix[VERDICT_LOW_DIFFICULTY] + plan->mix[VERDICT_BAD_HASH] > 0 &&
+                        miner->misses.count <= miner->hits.count;
+    if (attempt->era == miner->era && (hit || wants_misses))
+        fifo_push(hit ? &miner->hits : &miner->misses, &find, miner->dialect->find_size);
+    else
+        miner_job_release(find.job);
+    free(attempt);
+}
+
+bool miner_has_share(const struct miner *miner)
+{
+    return miner_is_ready(miner) && (miner->hits.count || miner->job->takes_any_share);
+}
+
+/* A cheat that is due but cannot be done yet stays owed. */
+static enum verdict next_verdict(struct miner *miner)
+{
+    enum verdict chosen = VERDICT_ACCEPTED;
+    for (enum verdict cheat = VERDICT_MALFORMED; miner->dishonest && cheat < VERDICT_BUSY;
+         cheat++) {
+        miner->owed[cheat] = fmin(miner->owed[cheat] + miner->plan->mix[cheat], 2);
+        /* With no hash to forge, all that a V1 forger can send is a share that it did not find. */
+        enum verdict earned = cheat == VERDICT_BAD_HASH && miner->dialect == &v1_miner
+                                  ? VERDICT_LOW_DIFFICULTY
+                                  : cheat;
+        bool possible = (earned != VERDICT_STALE || miner->stale_job) &&
+                        (earned != VERDICT_LOW_DIFFICULTY || miner->misses.count);
+        if (miner->owed[cheat] >= 1 && possible && chosen == VERDICT_ACCEPTED) {
+            miner->owed[cheat]--;
+            chosen = earned;
+        }
+    }
+    return chosen;
+}
+
+static void send_share(struct miner *miner, const struct find *find, enum verdict verdict,
+                       double due, struct load_report *report)
+{
+    const char *job_id = verdict == VERDICT_UNKNOWN_JOB ? "\"made-up\""
+                         : verdict == VERDICT_STALE     ? miner->stale_job->id
+                                                        : find->job->id;
+    buffer_add_text(&miner->output, "{\"id\":");
+    buffer_add_decimal(&miner->output, miner->next_id++);
+    miner->dialect->write_submit(miner, find, job_id, verdict);
+    fifo_push(&miner->unanswered, &(struct submission){due, miner->era, verdict},
+              sizeof(struct submission));
     report->sent++;
 }
 
-static enum verdict next_cheat(struct miner *miner, const struct attempt *share)
+void miner_submit(struct miner *miner, double due, struct load_report *report)
 {
-    u64 turn = miner->cheats++;
-    if (!miner->dishonest || turn % 2 == 0)
-        return VERDICT_ACCEPTED;
-    enum verdict cheat =
-        (enum verdict)(VERDICT_MALFORMED + turn / 2 % (VERDICT_BUSY - VERDICT_MALFORMED));
-    bool impossible = (cheat == VERDICT_STALE && !miner->stale_job_id[0]) ||
-                      (cheat == VERDICT_LOW_DIFFICULTY && share->task.item.target == UINT64_MAX);
-    return impossible ? VERDICT_BAD_HASH : cheat;
-}
-
-void miner_submit(struct miner *miner, double due, struct swarm_report *report)
-{
-    struct link *oldest = queue_pop(&miner->stock);
-    if (!oldest)
-        return;
-    struct attempt *share = attempt_of(oldest);
-    enum verdict verdict = next_cheat(miner, share);
+    enum verdict verdict = next_verdict(miner);
+    struct fifo *stock = verdict == VERDICT_LOW_DIFFICULTY ? &miner->misses : &miner->hits;
+    struct find find = {.job = miner->job, .counter = miner->next_counter};
+    if (stock->count) {
+        find = take_find(miner, stock);
+    } else {
+        find.job->holders++;
+        miner->next_counter++;
+    }
     if (verdict == VERDICT_DUPLICATE)
-        send_share(miner, share, VERDICT_ACCEPTED, due, report);
-    send_share(miner, share, verdict, due, report);
-    free(share);
-}
-
-void miner_drop_stale_stock(struct miner *miner)
-{
-    while (miner->stock.first && attempt_of(miner->stock.first)->height != miner->job.height)
-        free(attempt_of(queue_pop(&miner->stock)));
-}
-
-void miner_free(struct miner *miner)
-{
-    for (struct link *link; (link = queue_pop(&miner->stock));)
-        free(attempt_of(link));
-    for (struct link *link; (link = queue_pop(&miner->unanswered));)
-        free(link);
-    lines_free(&miner->lines);
-    buffer_free(&miner->output);
+        send_share(miner, &find, VERDICT_ACCEPTED, due, report);
+    send_share(miner, &find, verdict, due, report);
+    miner_job_release(find.job);
 }

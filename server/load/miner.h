@@ -1,61 +1,116 @@
-/* One simulated miner's conversation: bytes in, bytes out, and no socket. */
+/* One simulated miner's conversation: bytes in, bytes out, and no socket. It keeps a stock of
+ * shares that it has found, knows the right verdict for all that it sends, and counts any other as
+ * wrong. */
 #ifndef SERVER_LOAD_MINER_H
 #define SERVER_LOAD_MINER_H
 
-#include "proto/cryptonote_job.h"
+#include "proto/json_text.h"
 #include "proto/lines.h"
-#include "server/load/swarm.h"
+#include "proto/work.h"
+#include "server/base/fifo.h"
+#include "server/load/plan.h"
 
 struct miner_job {
-    char id[64];
-    const struct algo *algo;
-    u64 height;
-    struct cn_target target;
-    u32 blob_size;
-    u8 blob[ALGO_MAX_INPUT];
+    u64 holders;
+    char *id; /* as JSON */
+    u8 target[HASH_BYTES];
+    bool takes_any_share; /* so there is nothing to find */
+    /* CryptoNote */
+    struct buffer blob;
+    /* Stratum V1 */
+    struct header_work *work;
+    u32 version, time;
 };
 
-/* One nonce to try. If it meets the target, it waits in its miner's stock as a share. */
+/* A counter that was tried on a job. Only CryptoNote keeps the hash. */
+struct find {
+    struct miner_job *job; /* held */
+    u32 counter;
+    u8 hash[HASH_BYTES];
+};
+
+/* A find that is being hashed. */
 struct attempt {
     struct hash_task task;
     struct miner *miner;
-    char job_id[64];
-    u64 height;
+    struct miner_job *job;
+    u32 counter, era;
+    struct header_share share;
     u8 input[];
 };
 
-/* Zeroed to begin with. */
 struct miner {
+    const struct miner_dialect *dialect;
+    const struct load_plan *plan;
+    char *name; /* as JSON */
     bool dishonest;
-    char session[64]; /* empty before login */
-    struct miner_job job;
-    char stale_job_id[64];
-    u32 next_nonce;
-    u64 requests, cheats;
-    struct queue stock;
-    struct queue unanswered;
+    double owed[VERDICT_COUNT]; /* cheats of each kind, by the plan's mix */
+
+    u32 era; /* rises when earlier jobs die */
+    bool logged_in;
+    struct miner_job *job, *stale_job;
+    u32 next_counter;
+    u64 next_id;
+    struct fifo hits, misses; /* of struct find */
+    struct fifo unanswered;
     struct lines lines;
     struct buffer output;
+
+    char *session;             /* CryptoNote: as JSON */
+    struct buffer extranonce1; /* Stratum V1 */
+    u32 extranonce2_size;
+    struct work difficulty;
 };
 
-void miner_log_in(struct miner *miner, const char *login);
+struct miner_dialect {
+    void (*greet)(struct miner *miner);
+    /* Any message but the reply to a share. */
+    bool (*read)(struct miner *miner, const json_t *message, struct failure *failure);
+    void (*set_input)(struct attempt *attempt);
+    /* All of a submit after its id, spoiled in whichever way earns `verdict`. */
+    void (*write_submit)(struct miner *miner, const struct find *find, const char *job_id,
+                         enum verdict verdict);
+    const char *acceptance; /* how our server's OK goes on after its id */
+    size_t find_size;
+};
 
-/* Counts replies in `report`. False if the server said something that a miner cannot go on from. */
-bool miner_read(struct miner *miner, const char *bytes, size_t size, struct swarm_report *report,
-                struct failure *failure);
+extern const struct miner_dialect cryptonote_miner, v1_miner;
 
-struct attempt *miner_next_attempt(struct miner *miner, struct hash_client *client);
+/* `miner` is zeroed. */
+void miner_open(struct miner *miner, const struct load_plan *plan, size_t number);
+void miner_close(struct miner *miner);
+/* Forgets the last connection, if any, and greets the server on a new one. */
+void miner_connect(struct miner *miner);
 
-static inline struct attempt *attempt_of(struct link *link)
+static inline bool miner_is_ready(const struct miner *miner)
 {
-    return CONTAINER_OF(task_of(link), struct attempt, task);
+    return miner->logged_in && miner->job;
 }
 
-/* Sends the oldest share in stock, and if dishonest may cheat instead of it or beside it. Its wait
- * counts from `due`. */
-void miner_submit(struct miner *miner, double due, struct swarm_report *report);
+/* Counts replies in `report`. False if the server said something that a miner cannot go on from. */
+bool miner_read(struct miner *miner, const char *bytes, size_t size, struct load_report *report,
+                struct failure *failure);
 
-void miner_drop_stale_stock(struct miner *miner);
-void miner_free(struct miner *miner);
+/* How many more attempts should bring the stock to `wanted`, with `under_way` still to come back.
+ */
+u64 miner_attempts_needed(const struct miner *miner, u64 wanted, u64 under_way);
+struct attempt *miner_attempt(struct miner *miner, struct hash_client *client);
+/* Frees the attempt. */
+void miner_keep(struct attempt *attempt);
+
+bool miner_has_share(const struct miner *miner);
+/* Sends a share, or a cheat instead of it or beside it. Its wait counts from `due`. */
+void miner_submit(struct miner *miner, double due, struct load_report *report);
+
+/* For the dialects. */
+struct miner_job *miner_job_new(const json_t *id);
+void miner_job_release(struct miner_job *job);
+/* Takes `job`. */
+void miner_take_job(struct miner *miner, struct miner_job *job, bool clean);
+/* Takes `params`. */
+void miner_call(struct miner *miner, int id, const char *method, json_t *params);
+char *json_text_of(const json_t *value);
+/* Says that the server refused, and what it said. Returns false. */
+bool miner_refused(const json_t *reply, struct failure *failure);
 
 #endif

@@ -12,11 +12,27 @@
 
 enum { CPU = 0 };
 
+/* The longest that hashing may hold up the caller's thread. */
+#define HERE_SECONDS 0.001
+/* A device that answers this soon gets a batch even if several cores could beat it, as they have
+ * sockets to serve. */
+#define PROMPT_SECONDS 0.005
+
 struct hasher {
     struct hasher_options options;
     struct engine *engines[MAX_ENGINES];
     atomic_bool taken_out[MAX_ENGINES];
     atomic_size_t engine_count;
+    bool devices_open;
+    size_t devices_listed;
+    bool prepared[ALGO_COUNT];
+};
+
+/* The engines that take new work of one algorithm, devices first. */
+struct choices {
+    size_t count, devices;
+    struct engine *engines[MAX_ENGINES];
+    struct engine_load loads[MAX_ENGINES];
 };
 
 bool backend_parse(enum backend *backend, const char *name)
@@ -28,69 +44,95 @@ bool backend_parse(enum backend *backend, const char *name)
     return false;
 }
 
-/* The engines that take new work. Under `opencl` the CPU does so only when no device is left. */
-static size_t working_engines(struct hasher *hasher, struct engine *working[MAX_ENGINES])
+static void offer(struct choices *choices, struct engine *engine, const struct algo *algo)
 {
-    size_t count = 0;
-    for (size_t i = CPU + 1; i < hasher->engine_count; i++)
-        if (!hasher->taken_out[i])
-            working[count++] = hasher->engines[i];
-    if (!count || hasher->options.backend != BACKEND_OPENCL)
-        working[count++] = hasher->engines[CPU];
-    return count;
+    choices->engines[choices->count] = engine;
+    choices->loads[choices->count] = engine->load(engine, algo);
+    choices->count += choices->loads[choices->count].width > 0;
 }
 
-/* When one more item would be done. The last term spreads a burst over devices that are alike. */
-static double finishing_time(struct engine_load load)
+/* Under `opencl` the CPU takes new work only when no device is left. */
+static void list_choices(struct hasher *hasher, const struct algo *algo, struct choices *choices)
 {
-    double fullness = (double)(load.pending + 1) / (double)load.width;
+    choices->count = 0;
+    for (size_t i = CPU + 1; i < hasher->engine_count; i++)
+        if (!hasher->taken_out[i])
+            offer(choices, hasher->engines[i], algo);
+    choices->devices = choices->count;
+    if (!choices->count || hasher->options.backend != BACKEND_OPENCL)
+        offer(choices, hasher->engines[CPU], algo);
+}
+
+/* When `more` items would be done. The last term spreads a burst over devices that are alike. */
+static double finishing_time(struct engine_load load, size_t more)
+{
+    double fullness = (double)(load.pending + more) / (double)load.width;
     return load.seconds * (fmax(fullness, 1) + fullness / 8);
 }
 
-void hasher_submit(struct hasher *hasher, struct queue *tasks)
+static size_t soonest(const struct engine_load *loads, size_t count, size_t more)
 {
-    struct engine *working[MAX_ENGINES];
-    struct engine_load loads[MAX_ENGINES] = {0};
-    struct queue parts[MAX_ENGINES] = {0};
-    size_t count = working_engines(hasher, working);
-    if (count == 1)
-        parts[0] = queue_take(tasks);
-    const struct algo *algo = NULL;
-    for (struct link *link; (link = queue_pop(tasks));) {
-        if (!algo || item_of(link)->algo != algo) {
-            algo = item_of(link)->algo;
-            for (size_t i = 0; i < count; i++) {
-                loads[i] = working[i]->load(working[i], algo);
-                loads[i].pending += parts[i].count;
-            }
-        }
-        size_t best = 0;
-        for (size_t i = 1; i < count; i++)
-            if (finishing_time(loads[i]) < finishing_time(loads[best]))
-                best = i;
-        loads[best].pending++;
-        queue_push(&parts[best], link);
-    }
-    for (size_t i = 0; i < count; i++)
-        if (parts[i].first)
-            working[i]->submit(working[i], &parts[i]);
+    size_t best = 0;
+    for (size_t i = 1; i < count; i++)
+        if (finishing_time(loads[i], more) < finishing_time(loads[best], more))
+            best = i;
+    return best;
 }
 
-static double engine_room(struct engine *engine, const struct algo *algo, double seconds)
+static void deal_out(struct choices *choices, struct queue *tasks)
 {
-    struct engine_load load = engine->load(engine, algo);
+    struct queue parts[MAX_ENGINES] = {0};
+    if (choices->count == 1)
+        parts[0] = queue_take(tasks);
+    for (struct link *link; (link = queue_pop(tasks));) {
+        size_t best = soonest(choices->loads, choices->count, 1);
+        choices->loads[best].pending++;
+        queue_push(&parts[best], link);
+    }
+    for (size_t i = 0; i < choices->count; i++)
+        if (parts[i].first)
+            choices->engines[i]->submit(choices->engines[i], &parts[i]);
+}
+
+void hasher_submit(struct hasher *hasher, struct queue *tasks, struct queue *done)
+{
+    if (!tasks->first)
+        return;
+    const struct algo *algo = item_of(tasks->first)->algo;
+    struct choices choices = {0};
+    list_choices(hasher, algo, &choices);
+    double here = INFINITY;
+    if (done && choices.count > choices.devices)
+        here = (double)tasks->count * cpu_engine_cost_here(hasher->engines[CPU], algo);
+    size_t device = soonest(choices.loads, choices.devices, tasks->count);
+    if (choices.devices &&
+        finishing_time(choices.loads[device], tasks->count) < fmin(here, PROMPT_SECONDS)) {
+        choices.engines[device]->submit(choices.engines[device], tasks);
+    } else if (done && here <= HERE_SECONDS) {
+        cpu_engine_hash_here(hasher->engines[CPU], tasks);
+        queue_append(done, tasks);
+    } else {
+        deal_out(&choices, tasks);
+    }
+}
+
+static double room_within(struct engine_load load, double seconds)
+{
     return (double)load.width * fmax(seconds / load.seconds, 2) - (double)load.pending;
 }
 
 int64_t hasher_room(struct hasher *hasher, const struct algo *algo, double seconds)
 {
-    struct engine *working[MAX_ENGINES], *cpu = hasher->engines[CPU];
-    size_t count = working_engines(hasher, working);
+    struct choices choices;
+    list_choices(hasher, algo, &choices);
     double room = 0;
-    for (size_t i = 0; i < count; i++)
-        room += engine_room(working[i], algo, seconds);
-    /* Only the CPU can confirm a bad hash, so idle devices do not make up for its backlog. */
-    double confirming = engine_room(cpu, algo, seconds);
+    for (size_t i = 0; i < choices.count; i++)
+        room += room_within(choices.loads[i], seconds);
+    if (choices.count > choices.devices)
+        return (int64_t)room;
+    /* Only the CPU can confirm a bad share, so idle devices do not make up for its backlog. */
+    struct engine *cpu = hasher->engines[CPU];
+    double confirming = room_within(cpu->load(cpu, algo), seconds);
     return (int64_t)(confirming < 0 ? fmin(room, confirming) : room);
 }
 
@@ -121,7 +163,7 @@ static bool stands(struct hasher *hasher, const struct hash_task *task)
     if (task->engine == CPU)
         return true;
     if (!item->claim)
-        return !hasher->taken_out[task->engine];
+        return !hasher->taken_out[task->engine] && (item->meets_target || !task->confirm_miss);
     return result_is(item, item->claim, hash_meets_target(item->claim, item->target));
 }
 
@@ -129,12 +171,20 @@ static void deliver(struct queue *tasks)
 {
     while (tasks->first) {
         struct hash_client *client = task_of(tasks->first)->client;
-        struct queue others = {0}, own = {0};
-        for (struct link *link; (link = queue_pop(tasks));)
-            queue_push(task_of(link)->client == client ? &own : &others, link);
+        struct queue own = {0};
+        while (tasks->first && task_of(tasks->first)->client == client)
+            queue_push(&own, queue_pop(tasks));
         client->deliver(client, &own);
-        *tasks = others;
     }
+}
+
+/* The items from the front of `tasks` that are of one algorithm. */
+static struct queue take_run(struct queue *tasks)
+{
+    struct queue run = {0};
+    while (tasks->first && (!run.first || item_of(tasks->first)->algo == item_of(run.first)->algo))
+        queue_push(&run, queue_pop(tasks));
+    return run;
 }
 
 static void on_hashed(void *context, struct engine *engine, struct queue *tasks)
@@ -155,15 +205,16 @@ static void on_hashed(void *context, struct engine *engine, struct queue *tasks)
         }
         queue_push(task->doubted ? &doubtful : &settled, link);
     }
-    if (doubtful.first)
-        hasher->engines[CPU]->submit(hasher->engines[CPU], &doubtful);
+    for (struct queue run; (run = take_run(&doubtful)).first;)
+        hasher->engines[CPU]->submit(hasher->engines[CPU], &run);
     deliver(&settled);
 }
 
 static void on_failed(void *context, struct engine *engine, struct queue *tasks, const char *reason)
 {
     take_out(context, index_of(context, engine), reason);
-    hasher_submit(context, tasks);
+    for (struct queue run; (run = take_run(tasks)).first;)
+        hasher_submit(context, &run, NULL);
 }
 
 struct engine_callbacks hasher_callbacks(struct hasher *hasher)
@@ -207,43 +258,56 @@ static void open_device(struct hasher *hasher, const struct device *device)
         options.cache_directory = NULL;
     }
     struct engine *engine = gpu_engine_open(device, &options, hasher_callbacks(hasher), &failure);
-    if (!engine) {
+    if (engine)
+        hasher_add_engine(hasher, engine);
+    else
         log_line(LOG_ERROR, "not using %s: %s", device->name, failure.text);
-        return;
-    }
-    log_line(LOG_INFO, "hashing on %s (%s)", device->name, device->platform);
-    hasher_add_engine(hasher, engine);
 }
 
-bool hasher_open_devices(struct hasher *hasher, struct failure *failure)
+static void open_devices(struct hasher *hasher)
 {
     const struct hasher_options *options = &hasher->options;
     struct device devices[MAX_DEVICES];
-    size_t count = options->backend == BACKEND_CPU ? 0 : devices_list(devices);
-    for (size_t i = 0; i < count; i++)
+    hasher->devices_open = true;
+    hasher->devices_listed = devices_list(devices);
+    for (size_t i = 0; i < hasher->devices_listed; i++)
         if (is_wanted(options, devices, i))
             open_device(hasher, &devices[i]);
-    if (options->backend != BACKEND_CPU && (uint64_t)options->devices >> count)
+    if ((uint64_t)options->devices >> hasher->devices_listed)
         log_line(LOG_WARNING, "the config lists a device that `assay devices` does not");
-
-    bool alone = hasher->engine_count == 1;
-    if (options->backend == BACKEND_OPENCL)
-        return !alone || FAIL(failure, "backend opencl needs a device, and %s",
-                              count ? "none works" : "there is no OpenCL platform");
-    const char *why = options->backend == BACKEND_CPU || !alone ? ""
-                      : count                                   ? "no usable GPU; "
-                                                                : "no OpenCL platform; ";
-    log_line(LOG_INFO, "%shashing on the %s", why, hasher->engines[CPU]->name);
-    return true;
 }
 
-struct hasher *hasher_start(const struct hasher_options *options, struct failure *failure)
+static bool prepare_engine(struct engine *engine, const struct algo *algo, const char *why)
 {
-    struct hasher *hasher = hasher_open(options, failure);
-    if (!hasher || hasher_open_devices(hasher, failure))
-        return hasher;
-    hasher_close(hasher);
-    return NULL;
+    struct failure failure;
+    bool ready = engine->prepare(engine, algo, &failure);
+    if (ready)
+        log_line(LOG_INFO, "%shashing %s on %s", why, algo->name, engine->name);
+    else
+        log_line(LOG_ERROR, "not using %s for %s: %s", engine->name, algo->name, failure.text);
+    return ready;
+}
+
+bool hasher_prepare(struct hasher *hasher, const struct algo *algo, struct failure *failure)
+{
+    enum backend backend = hasher->options.backend;
+    if (algo && hasher->prepared[algo_index(algo)])
+        return true;
+    if (!hasher->devices_open && backend != BACKEND_CPU)
+        open_devices(hasher);
+    size_t ready = 0;
+    for (size_t i = CPU + 1; i < hasher->engine_count; i++)
+        ready += !algo || prepare_engine(hasher->engines[i], algo, "");
+    if (backend == BACKEND_OPENCL && !ready)
+        return FAIL(failure, "backend opencl needs a device, and %s",
+                    hasher->devices_listed ? "none works" : "there is no OpenCL platform");
+    if (!algo)
+        return true;
+    hasher->prepared[algo_index(algo)] = true;
+    const char *why = backend == BACKEND_CPU || ready ? ""
+                      : hasher->devices_listed        ? "no usable GPU; "
+                                                      : "no OpenCL platform; ";
+    return backend == BACKEND_OPENCL || prepare_engine(hasher->engines[CPU], algo, why);
 }
 
 void hasher_close(struct hasher *hasher)

@@ -1,7 +1,7 @@
 /* All the engines as one. It sends each task where it will finish first, has the CPU confirm any
- * result that contradicts a miner, and takes a faulty device out and redoes its work. So every task
- * comes back with a result that can be relied on.
- * Threads: submit and room may be called from any thread. */
+ * result that goes against a miner, and takes a faulty device out and redoes its work. So every
+ * task comes back with a result that can be relied on. Threads: submit and room may be called from
+ * any thread, the others from one at a time. */
 #ifndef SERVER_VERIFY_HASHER_H
 #define SERVER_VERIFY_HASHER_H
 
@@ -26,8 +26,9 @@ struct hash_client {
 struct hash_task {
     struct hash_item item;
     struct hash_client *client;
-    uint8_t engine;  /* whose result stands */
-    uint8_t doubted; /* the device that the CPU is checking, or 0; start at 0 */
+    bool confirm_miss; /* a miner says that it meets the target */
+    uint8_t engine;    /* whose result stands */
+    uint8_t doubted;   /* the device that the CPU is checking, or 0; start at 0 */
     bool doubted_meets_target;
     uint8_t doubted_hash[HASH_BYTES];
 };
@@ -39,18 +40,17 @@ static inline struct hash_task *task_of(struct link *link)
 
 bool backend_parse(enum backend *backend, const char *name);
 
-/* Starts with the CPU alone, which is engine 0. */
+/* Starts with the CPU alone, which is engine 0 and can take any task. */
 struct hasher *hasher_open(const struct hasher_options *options, struct failure *failure);
-/* Adds the devices that the backend calls for, which can take seconds. Call it once at most.
- * Only `opencl` can fail, when no device works. */
-bool hasher_open_devices(struct hasher *hasher, struct failure *failure);
-/* The two above in one. */
-struct hasher *hasher_start(const struct hasher_options *options, struct failure *failure);
+/* Opens the devices that the backend calls for, the first time; then gets them ready for `algo`, if
+ * it is not NULL. This can take seconds. Only `opencl` can fail, when no device works. */
+bool hasher_prepare(struct hasher *hasher, const struct algo *algo, struct failure *failure);
 /* Every task must have been delivered. */
 void hasher_close(struct hasher *hasher);
 
-/* Takes all of `tasks`. */
-void hasher_submit(struct hasher *hasher, struct queue *tasks);
+/* Takes all of `tasks`, which are of one algorithm. If it is quicker to hash them on this thread,
+ * and `done` is not NULL, they are added to `done` and not delivered. */
+void hasher_submit(struct hasher *hasher, struct queue *tasks, struct queue *done);
 
 /* How many more tasks could be done within `seconds`; negative when the backlog is longer. However
  * short the time, there is room to keep every engine busy. */

@@ -1,8 +1,17 @@
 """Miners on real sockets."""
+import hashlib
 import json
 import socket
+from fractions import Fraction
 
 from harness import hash_lines
+
+MULTIPLIERS = {"sha256d": 1, "scrypt": 65536, "skein": 1, "skein2": 1, "whirlpoolx": 1,
+               "lyra2re": 128, "lyra2rev2": 256}
+V1_ERRORS = {(20, "Malformed request"): "malformed", (20, "Server busy"): "busy",
+             (21, "Job not found"): "unknown_job", (21, "Stale job"): "stale",
+             (22, "Duplicate share"): "duplicate", (23, "Low difficulty share"): "low_difficulty",
+             (24, "Unauthorized worker"): "unauthorized", (25, "Not subscribed"): "not_subscribed"}
 
 
 def verdict(reply):
@@ -121,3 +130,84 @@ class Miner(Client):
 
     def earn(self, count):
         assert self.submit_all(self.mine(count)) == ["accepted"] * count
+
+
+def sha256d(data):
+    return hashlib.sha256(hashlib.sha256(data).digest()).digest()
+
+
+class V1Miner(Client):
+    """Speaks Stratum V1. It builds headers and targets itself, and hashes with hashlib if it can."""
+
+    def __init__(self, port, login="alice", password="x", algo="sha256d", greet=True):
+        super().__init__(port)
+        self.algo, self.login, self.counter = algo, login, 0
+        self.notices, self.job, self.next_difficulty = [], None, Fraction(1)
+        if greet:
+            self.subscribe()
+            assert self.call("mining.authorize", [login, password])["result"] is True
+            self.wait_for_job()
+
+    def subscribe(self):
+        _, self.extranonce1, self.extranonce2_size = self.call("mining.subscribe", [])["result"]
+
+    def notified(self, message):
+        assert message["id"] is None
+        self.notices.append(message["method"])
+        if message["method"] == "mining.set_difficulty":
+            self.next_difficulty = Fraction(repr(message["params"][0]))
+        elif message["method"] == "mining.notify":
+            self.job, self.difficulty = message["params"], self.next_difficulty
+
+    def wait_for_job(self):
+        while self.message()["method"] != "mining.notify":
+            pass
+        return self.job
+
+    def share(self, ntime_ahead=0):
+        self.counter += 1
+        return [self.login, self.job[0], self.counter.to_bytes(self.extranonce2_size, "big").hex(),
+                f"{int(self.job[7], 16) + ntime_ahead:08x}", f"{0xabcdef00 + self.counter:08x}"]
+
+    def header(self, share):
+        _, previous, coinb1, coinb2, branches, version, bits, _, _ = self.job
+        root = sha256d(bytes.fromhex(coinb1 + self.extranonce1 + share[2] + coinb2))
+        for branch in branches:
+            root = sha256d(root + bytes.fromhex(branch))
+        if len(share) > 5:
+            version = f"{int(version, 16) & ~self.mask | int(share[5], 16):08x}"
+        words = [version, *(previous[i:i + 8] for i in range(0, 64, 8)), share[3], bits, share[4]]
+        swapped = [bytes.fromhex(each)[::-1] for each in words]
+        return b"".join(swapped[:9]) + root + b"".join(swapped[9:])
+
+    def expected(self, shares):
+        headers = [self.header(share) for share in shares]
+        if self.algo == "sha256d":
+            hashes = map(sha256d, headers)
+        elif self.algo == "scrypt":
+            hashes = (hashlib.scrypt(h, salt=h, n=1024, r=1, p=1, dklen=32) for h in headers)
+        else:
+            hashes = (bytes.fromhex(line["hash"]) for line in
+                      hash_lines({"algo": self.algo, "input": h.hex()} for h in headers))
+        target = 0xFFFF * 2**208 * MULTIPLIERS[self.algo] / self.difficulty
+        return ["accepted" if int.from_bytes(each, "little") <= target else "low_difficulty"
+                for each in hashes]
+
+    def submit_all(self, shares):
+        self.send(b"".join(self.line("mining.submit", share) for share in shares))
+        replies = [self.reply() for _ in shares]
+        assert [r["id"] for r in replies] == list(range(self.last_id - len(shares) + 1,
+                                                        self.last_id + 1))
+        return [v1_verdict(reply) for reply in replies]
+
+    def submit(self, share):
+        return self.submit_all([share])[0]
+
+
+def v1_verdict(reply):
+    if reply["error"] is None:
+        assert reply["result"] is True
+        return "accepted"
+    code, text, trace = reply["error"]
+    assert reply["result"] is False and trace is None
+    return V1_ERRORS[code, text.partition(":")[0]]

@@ -1,4 +1,4 @@
-"""hash, check, load and demo."""
+"""hash, check, bench and demo."""
 import json
 import os
 import re
@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 
-from harness import ASSAY, REASONS, ROOT, free_port, hash_lines, make_config, run, vectors, wait_for
+from harness import ASSAY, ROOT, hash_lines, make_config, run, vectors, wait_for
+from miners import MULTIPLIERS
 
 VECTOR = vectors("cn-0")[0]
 LINE = json.dumps(VECTOR)
@@ -16,7 +17,8 @@ LINE = json.dumps(VECTOR)
 @pytest.mark.plain
 @pytest.mark.parametrize("backend", ["auto", "cpu", "opencl"])
 def test_hash_gives_the_vectors_in_order(backend):
-    cases = vectors("cn-0")
+    cases = [case for name in ["cn-0", *MULTIPLIERS] for case in vectors(name)]
+    cases += cases[::17]  # algorithms by turns
     lines = [{**case, "target": case["hash"][48:]} for case in cases[:5]]
     lines += [{**cases[5], "target": "00" * 8}] + cases[6:]
     extras = [{"meets_target": True}] * 5 + [{"meets_target": False}] + [{}] * len(cases)
@@ -96,6 +98,8 @@ def test_the_example_and_documented_configs_pass(tmp_path):
     ("pools.0.ports.0.min_difficulty", 2, "pools[0].ports[0].min_difficulty: must be"),
     ("pools.0.ports.1.difficulty", 2**32, "ports[1].difficulty: must be a whole number from 1 to "
                                           "4294967295"),
+    ("pools.0.algo", "skein", "pools[0].ports[1].target_digits: unknown key"),
+    ("capture", {"max_size": "1 GiB"}, "capture.path: is missing"),
     ("pools.0.ports.0.vardiff", "no", "pools[0].ports[0].vardiff: must be true or false")])
 def test_check_names_the_file_and_the_key(tmp_path, path, value, says):
     place = config = make_config("data", "redis://127.0.0.1", [
@@ -121,9 +125,24 @@ def test_check_names_the_line_of_bad_json(tmp_path, text, says):
     assert "pw@" not in done.stderr
 
 
+@pytest.mark.parametrize("difficulty", [0, -1, 1e-19, 1e19, "1"])
+def test_check_refuses_a_v1_difficulty_out_of_range(tmp_path, difficulty):
+    config = make_config("data", "redis://h", {"difficulty": difficulty}, algo="scrypt")
+    assert "ports[0].difficulty: must be a number from 1e-18" in check(tmp_path, config).stderr
+
+
+@pytest.mark.parametrize("backend, last", [("cpu", "sustained"), ("opencl", "header arrays")])
+def test_bench_reports_each_size_and_checks_its_hashes(backend, last):
+    done = run("bench", "--algo", "sha256d", "--backend", backend, "--seconds", 1, "--json")
+    rows = [json.loads(line) for line in done.stdout.splitlines()]
+    assert done.returncode == 0 and [row.get("batch") for row in rows[:3]] == [1, 4, 16]
+    assert rows[-1]["work"] == last and all(row["rate"] > 0 for row in rows)
+
+
 def test_misuse_is_explained():
     for arguments in [[], ["frob"], ["serve"], ["hash", "--backend", "gpu"], ["demo", "--what"],
-                      ["demo", "--seconds"], ["demo", "--seconds", "-1"], ["devices", "extra"]]:
+                      ["demo", "--seconds"], ["demo", "--seconds", "-1"], ["devices", "extra"],
+                      ["replay"], ["bench", "--algo", "x11"]]:
         done = run(*arguments)
         assert done.returncode == 2 and "usage: assay" in done.stderr
 
@@ -132,24 +151,6 @@ def test_a_port_in_use_is_named(serve):
     listen = f"127.0.0.1:{serve().port}"
     second = serve(wait=False, port={"listen": listen})
     assert second.process.wait(60) == 1 and f"cannot listen on {listen}" in second.log()
-
-
-@pytest.mark.threads
-@pytest.mark.parametrize("pace", [[], ["--rate", 100]])
-def test_load_and_redis_agree(serve, redis, pace):
-    done = run("load", "--connect", f"127.0.0.1:{serve(port={'difficulty': 2}).port}", "--json",
-               "--miners", 3, "--dishonest", 2, "--shares", 45, "--backend", "cpu", *pace)
-    report = json.loads(done.stdout)
-    assert done.returncode == 0 and report["wrong"] == 0 and report["answered"] == 47
-    assert {reason for reason in REASONS if not report[reason]} == {"stale", "busy"}
-    redis.expect_totals({"accepted": report["accepted"], "work": 2 * report["accepted"],
-                         "rejected": 47 - report["accepted"],
-                         **{f"rejected:{reason}": report[reason] for reason in REASONS}})
-
-
-def test_load_says_when_there_is_no_server():
-    done = run("load", "--connect", f"127.0.0.1:{free_port()}")
-    assert done.returncode == 1 and "connection refused" in done.stderr
 
 
 @pytest.mark.threads

@@ -1,10 +1,11 @@
 """Backends, the kernel cache, and devices that fail. PoCL stands in for GPUs."""
+import json
 import re
 
 import pytest
 
 from harness import hash_lines, run, vectors
-from miners import Miner
+from miners import Miner, V1Miner
 
 
 def judged(server):
@@ -15,7 +16,7 @@ def judged(server):
 
 def test_without_a_platform_auto_serves_on_the_cpu_and_opencl_fails(serve, no_opencl):
     server = serve(backend="auto", env=no_opencl)
-    assert "no OpenCL platform; hashing on the CPU" in server.log()
+    assert "no OpenCL platform; hashing cn/0 on CPU" in server.log()
     Miner(server.port).earn(1)
     refused = serve(backend="opencl", env=no_opencl, wait=False)
     assert refused.process.wait(60) == 1 and "no OpenCL platform" in refused.log()
@@ -52,6 +53,15 @@ def test_a_faulty_device_gets_no_verdict_wrong(serve, faults, fault, says):
     assert judged(server) == [8, 2]
 
 
+def test_a_faulty_device_gets_no_v1_verdict_wrong(serve, faults):
+    server = serve(backend="opencl", algo="sha256d", port={"difficulty": 5e-10}, env=faults.env)
+    miner = V1Miner(server.port)
+    faults.on("device-lies")
+    shares = [miner.share() for _ in range(100)]
+    assert miner.submit_all(shares) == miner.expected(shares)
+    assert "is taken out" in server.log() and judged(server) == [100, 0]
+
+
 def test_a_device_that_runs_out_of_memory_works_with_what_it_has(serve, faults):
     server = serve(backend="opencl", env=faults.env)
     faults.on("device-is-full")
@@ -61,7 +71,7 @@ def test_a_device_that_runs_out_of_memory_works_with_what_it_has(serve, faults):
 
 def test_a_device_that_fails_its_self_test_is_not_used(faults):
     faults.on("device-lies")
-    done = run("hash", "--backend", "opencl", stdin="", env=faults.env)
+    done = run("hash", "--backend", "opencl", stdin=json.dumps(vectors("cn-0")[0]), env=faults.env)
     assert done.returncode == 1 and "self-test" in done.stderr
 
 

@@ -1,6 +1,7 @@
 /* Routing and the distrust of devices, with stand-in devices that the test drives by hand. */
 #include "server/verify/hasher.h"
 
+#include "hashcore/probe.h"
 #include "tests/unit/support.h"
 
 #include <semaphore.h>
@@ -16,6 +17,7 @@ static struct stand_in devices[2];
 static struct probe probe;
 static struct hash_task tasks[1000];
 static sem_t delivered;
+static struct queue done_here;
 
 static void hold(struct engine *engine, struct queue *items)
 {
@@ -48,8 +50,9 @@ static void open_with(enum backend backend, size_t device_count)
     hasher = hasher_open(&(struct hasher_options){.backend = backend, .cpu_threads = 1}, &failure);
     assert_non_null(hasher);
     for (size_t i = 0; i < device_count; i++) {
-        devices[i] = (struct stand_in){.engine = {"stand-in", hold, report_load, close_nothing},
-                                       .load = {.width = 1000, .seconds = 0.2}};
+        devices[i] =
+            (struct stand_in){.engine = {"stand-in", NULL, hold, report_load, close_nothing},
+                              .load = {.width = 1000, .seconds = 0.2}};
         hasher_add_engine(hasher, &devices[i].engine);
     }
     probe_make(&probe, algos, 0);
@@ -61,11 +64,11 @@ static void submit(size_t count, const u8 *claim)
     static struct hash_client client = {deliver};
     struct queue queue = {0};
     for (size_t i = 0; i < count; i++) {
-        tasks[i] = (struct hash_task){.item = probe.item, .client = &client};
+        tasks[i] = (struct hash_task){.item = probe.item, .client = &client, .confirm_miss = true};
         tasks[i].item.claim = claim;
         queue_push(&queue, &tasks[i].item.link);
     }
-    hasher_submit(hasher, &queue);
+    hasher_submit(hasher, &queue, &done_here);
 }
 
 static void finish(struct stand_in *device, const u8 *hash, bool meets_target)
@@ -153,7 +156,33 @@ TEST(auto_sends_a_few_to_the_cpu_and_the_rest_to_the_device)
     hasher_close(hasher);
 }
 
-RUN_TESTS(cmocka_unit_test(a_forged_claim_is_confirmed_on_the_cpu_and_the_device_stays),
+TEST(a_miss_without_a_claim_is_confirmed_too)
+{
+    open_with(BACKEND_OPENCL, 1);
+    submit(1, NULL);
+    finish(&devices[0], forged, false);
+    expect_right_results(1);
+    expect_next_task_on(0);
+}
+
+TEST(auto_hashes_cheap_batches_in_place_until_the_device_is_quicker)
+{
+    open_with(BACKEND_AUTO, 1);
+    devices[0].load.seconds = 200e-6;
+    probe_make(&probe, algo_find("sha256d"), PROBES - 1);
+    submit(1, NULL);
+    assert_int_equal(queue_take(&done_here).count, 1);
+    assert_memory_equal(tasks[0].item.hash, probe.answer, HASH_BYTES);
+    submit(COUNT_OF(tasks), NULL);
+    assert_int_equal(devices[0].held.count, COUNT_OF(tasks));
+    finish(&devices[0], probe.answer, true);
+    expect_right_results(COUNT_OF(tasks));
+    hasher_close(hasher);
+}
+
+RUN_TESTS(cmocka_unit_test(a_miss_without_a_claim_is_confirmed_too),
+          cmocka_unit_test(auto_hashes_cheap_batches_in_place_until_the_device_is_quicker),
+          cmocka_unit_test(a_forged_claim_is_confirmed_on_the_cpu_and_the_device_stays),
           cmocka_unit_test(a_wrong_hash_harms_no_share_and_ends_the_device),
           cmocka_unit_test(a_wrong_comparison_does_the_same),
           cmocka_unit_test(a_failed_devices_work_moves_to_another),

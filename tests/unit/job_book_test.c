@@ -4,7 +4,10 @@
 
 static u64 add(struct job_book *book, u64 read, u64 arrived)
 {
-    return job_book_add(book, &(struct cn_job){0}, (struct input_marks){read, arrived})->sent.id;
+    static struct block block = {.holders = 1};
+    job_book_add(book, job_new(&block, (struct work){.whole = 1}, 0),
+                 (struct input_marks){read, arrived});
+    return book->newest->id;
 }
 
 static enum verdict judge(const struct job_book *book, u64 id, u64 arrival)
@@ -47,7 +50,7 @@ TEST(a_full_set_retires_its_job_and_forgets_nothing)
 {
     struct job_book book = {.first_id = 1, .next_id = 1};
     u64 id = add(&book, 0, 0);
-    struct key_set *set = &book.newest->nonces;
+    struct key_set *set = &book.newest->keys;
     for (u32 nonce = 0; nonce < 2 * JOB_SHARES_TO_RETIRE; nonce++) {
         assert_int_equal(judge(&book, id, 0), VERDICT_ACCEPTED);
         assert_false(key_set_has(set, (u8 *)&nonce, 4));

@@ -23,6 +23,9 @@ TEST(every_form_of_login_is_read)
     expect("m.w+5000", "d=7", "", "m|w|5000");
     expect("m+5000.w", "x", "", "m|w|5000");
     expect("m.w+0.0000000001", "x", "", "m|w|0.0000000001");
+    expect("m", "d=1e-05", "", "m|default|0.00001");
+    expect("m+2.5E3.w", "x", "", "m|w|2500");
+    expect("m+1e999999999999999999999", "", "", "m|default|18446744073709551615");
     expect("m.w", "x", "rig", "m|rig|");
     expect("m", "d=7", "", "m|default|7");
     expect("m", "x,d=7.50;y", "", "m|default|7.5");
@@ -60,5 +63,23 @@ TEST(work_sums_exactly_from_tiny_to_beyond_64_bits)
     assert_buffer_is(&text, "340282366920938463463374607431768211455");
 }
 
-RUN_TESTS(cmocka_unit_test(every_form_of_login_is_read), cmocka_unit_test(bad_logins_are_refused),
+TEST(a_double_becomes_the_decimal_that_was_meant)
+{
+    const struct {
+        double number;
+        const char *text;
+    } cases[] = {{0.1, "0.1"},
+                 {1e-10, "0.0000000001"},
+                 {65536, "65536"},
+                 {1.0 / 3, "0.33333333333333331"},
+                 {1e-19, "0"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct buffer text = {0};
+        work_format(&text, work_of_double(cases[i].number));
+        assert_buffer_is(&text, cases[i].text);
+    }
+}
+
+RUN_TESTS(cmocka_unit_test(a_double_becomes_the_decimal_that_was_meant),
+          cmocka_unit_test(every_form_of_login_is_read), cmocka_unit_test(bad_logins_are_refused),
           cmocka_unit_test(work_sums_exactly_from_tiny_to_beyond_64_bits))

@@ -3,15 +3,16 @@
 #define TESTS_UNIT_PRIMITIVES_H
 
 #include "hashcore/cryptonight/stages.h"
+#include "hashcore/primitives/whirlpool.h"
 
-enum primitive { BLAKE256, GROESTL256, JH256, SKEIN512_256, KECCAK256, KECCAK1600 };
+enum primitive { BLAKE256, GROESTL256, JH256, SKEIN512_256, KECCAK256, KECCAK1600, WHIRLPOOL };
 
 struct primitive_case {
     u32 primitive, length;
     u8 input[408], output[200];
 };
 
-static inline void run_primitive(struct primitive_case *test)
+INLINE void run_primitive(struct primitive_case *test, whirlpool_table table)
 {
     u64 lanes[KECCAK_LANES];
     switch (test->primitive) {
@@ -29,6 +30,10 @@ static inline void run_primitive(struct primitive_case *test)
         break;
     case KECCAK256:
         keccak256(test->input, test->length, test->output);
+        break;
+    case WHIRLPOOL:
+        whirlpool(table, test->input, test->length, lanes);
+        store_words_le(test->output, lanes, 8);
         break;
     default:
         keccak1600(test->input, test->length, lanes);

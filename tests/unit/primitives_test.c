@@ -13,7 +13,7 @@ static const struct {
 } files[] = {
     {"blake256", BLAKE256},         {"groestl256", GROESTL256},           {"jh256", JH256},
     {"skein512-256", SKEIN512_256}, {"skein512-256-short", SKEIN512_256}, {"keccak256", KECCAK256},
-    {"keccak1600", KECCAK1600},
+    {"keccak1600", KECCAK1600},     {"whirlpool512", WHIRLPOOL},
 };
 
 static struct primitive_case cases[CASES_MAX], expected[CASES_MAX];
@@ -40,7 +40,7 @@ TEST(vectors_pass_on_the_host)
 {
     size_t count = load_cases();
     for (size_t i = 0; i < count; i++) {
-        run_primitive(&cases[i]);
+        run_primitive(&cases[i], whirlpool_row);
         assert_memory_equal(cases[i].output, expected[i].output, sizeof cases[i].output);
     }
 }
@@ -49,7 +49,7 @@ static void run_on(const struct device *device, size_t count)
 {
     struct failure failure;
     cl_context context = clCreateContext(NULL, 1, &device->id, NULL, NULL, NULL);
-    cl_program program = program_build(context, device, primitives_source, NULL, &failure);
+    cl_program program = program_build(context, device, primitives_source, "", NULL, &failure);
     if (!program)
         fail_msg("%s", failure.text);
     cl_kernel kernel = clCreateKernel(program, "run_cases", NULL);

@@ -1,10 +1,8 @@
-/* The same vectors and targets through each engine, and through each way of hashing on a core. */
-#include "cl/gpu_engine.h"
-#include "hashcore/cpu_engine.h"
+/* The same CryptoNight vectors and targets through each engine, and through each way of hashing on
+ * a core. */
 #include "hashcore/interleave.h"
-#include "tests/unit/support.h"
-
-#include <semaphore.h>
+#include "hashcore/probe.h"
+#include "tests/unit/engines.h"
 
 enum { SAMPLES_MAX = 64, FINALISERS = 4, DEVICE_SLOTS = 16 };
 
@@ -14,7 +12,6 @@ struct sample {
 };
 
 static struct sample samples[SAMPLES_MAX];
-static sem_t returned;
 
 static void load_sample(struct sample *sample, const json_t *vector)
 {
@@ -89,76 +86,39 @@ static void check_samples(size_t count)
     }
 }
 
-static void on_hashed(void *context, struct engine *engine, struct queue *items)
-{
-    (void)context, (void)engine;
-    while (queue_pop(items))
-        sem_post(&returned);
-}
-
-static void on_failed(void *context, struct engine *engine, struct queue *items, const char *reason)
-{
-    print_error("%s failed: %s\n", engine->name, reason);
-    on_hashed(context, engine, items);
-}
-
 static void run_batch(struct engine *engine, size_t count)
 {
     struct queue items = {0};
     for (size_t i = 0; i < count; i++)
         queue_push(&items, &samples[i].probe.item.link);
-    engine->submit(engine, &items);
-    for (size_t i = 0; i < count; i++)
-        sem_wait(&returned);
+    run_items(engine, &items);
     check_samples(count);
 }
 
-static void exercise(struct engine *engine, const struct failure *failure)
+static void exercise(struct engine *engine)
 {
-    if (!engine) {
-        fail_msg("%s", failure->text);
-        return;
-    }
-    print_message("on %s\n", engine->name);
-    sem_init(&returned, 0, 0);
+    prepare_or_fail(engine, algos);
     run_batch(engine, load_samples(1));
     run_batch(engine, load_samples(7));
     size_t all = load_samples(SAMPLES_MAX);
     assert_true(all > engine->load(engine, algos).width);
     run_batch(engine, all);
     run_batch(engine, load_target_cases());
-    engine->close(engine);
 }
 
-TEST(cpu_engine_gets_hashes_and_targets_right)
+TEST(every_engine_gets_hashes_and_targets_right)
 {
-    struct failure failure;
-    exercise(cpu_engine_open(2, (struct engine_callbacks){on_hashed, on_failed, NULL}, &failure),
-             &failure);
+    for_every_engine((u64)DEVICE_SLOTS * algos->cryptonight.memory, exercise);
 }
 
-TEST(every_device_gets_hashes_and_targets_right)
+static void hash_interleaved(cryptonight_function *hash, unsigned ways)
 {
-    struct device devices[MAX_DEVICES];
-    size_t count = devices_list(devices);
-    assert_true(count > 0);
-    struct gpu_options options = {.memory = (u64)DEVICE_SLOTS * algos->cryptonight.memory};
-    options.algos[0] = true;
-    struct failure failure;
-    for (size_t i = 0; i < count; i++)
-        exercise(gpu_engine_open(&devices[i], &options,
-                                 (struct engine_callbacks){on_hashed, on_failed, NULL}, &failure),
-                 &failure);
-}
-
-static void hash_interleaved(cn_host_function *hash, unsigned ways)
-{
-    struct hash_item *items[CN_MAX_WAYS];
+    struct queue items = {0};
     load_samples(ways);
     for (unsigned i = 0; i < ways; i++)
-        items[i] = &samples[i].probe.item;
+        queue_push(&items, &samples[i].probe.item.link);
     void *scratchpads = must_have(aligned_alloc(64, (size_t)ways * algos->cryptonight.memory));
-    hash(items, ways, scratchpads);
+    hash(&items, scratchpads);
     free(scratchpads);
     check_samples(ways);
 }
@@ -166,13 +126,13 @@ static void hash_interleaved(cn_host_function *hash, unsigned ways)
 TEST(every_interleaving_agrees)
 {
     for (unsigned ways = 1; ways <= CN_MAX_WAYS; ways++)
-        hash_interleaved(cn_host_best(), ways);
+        hash_interleaved(host_best().cryptonight, ways);
 }
 
 TEST(portable_aes_agrees)
 {
-    hash_interleaved(cn_hash_portable, 1);
-    hash_interleaved(cn_hash_portable, CN_MAX_WAYS);
+    hash_interleaved(cryptonight_portable, 1);
+    hash_interleaved(cryptonight_portable, CN_MAX_WAYS);
 }
 
 static unsigned settle(struct interleave *tuner, unsigned ideal)
@@ -194,7 +154,6 @@ TEST(the_tuner_finds_and_follows_the_best_interleaving)
         assert_in_range(interleave_choose(&tuner, available), 1, available);
 }
 
-RUN_TESTS(cmocka_unit_test(cpu_engine_gets_hashes_and_targets_right),
-          cmocka_unit_test(every_device_gets_hashes_and_targets_right),
+RUN_TESTS(cmocka_unit_test(every_engine_gets_hashes_and_targets_right),
           cmocka_unit_test(every_interleaving_agrees), cmocka_unit_test(portable_aes_agrees),
           cmocka_unit_test(the_tuner_finds_and_follows_the_best_interleaving))

@@ -1,0 +1,126 @@
+#include "proto/stratum.h"
+
+#include "hashcore/bytes.h"
+#include "hashcore/queue.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool read_id(struct request_id *id, const json_t *value)
+{
+    if (!value)
+        return true;
+    struct request_id text = {0};
+    size_t size = json_dumpb(value, text.json, sizeof text.json, JSON_ENCODE_ANY);
+    if (json_is_object(value) || json_is_array(value) || size >= sizeof text.json)
+        return false;
+    *id = text;
+    return true;
+}
+
+static const char *read_envelope(struct envelope *envelope, const char *line, size_t size)
+{
+    if (size > STRATUM_LINE_MAX)
+        return "the line is longer than 16384 bytes";
+    json_error_t error;
+    envelope->root = json_parse(line, size, 0, &error);
+    if (!json_is_object(envelope->root))
+        return "a line must be one JSON object";
+    if (!read_id(&envelope->id, json_object_get(envelope->root, "id")))
+        return "id must be a number or a short string";
+    envelope->params = json_object_get(envelope->root, "params");
+    envelope->method = json_string_value(json_object_get(envelope->root, "method"));
+    return envelope->method ? NULL : "method must be a string";
+}
+
+void envelope_open(struct envelope *envelope, const char *line, size_t size)
+{
+    *envelope = (struct envelope){.id = {"null"}};
+    envelope->problem = read_envelope(envelope, line, size);
+}
+
+void envelope_close(struct envelope *envelope)
+{
+    json_decref(envelope->root);
+}
+
+static json_t *public_params(const struct envelope *envelope)
+{
+    const json_t *params = envelope->params;
+    if (strcmp(envelope->method, "login") == 0)
+        return json_pack("{sO*sO*sO*}", "login", json_object_get(params, "login"), "rigid",
+                         json_object_get(params, "rigid"), "algo", json_object_get(params, "algo"));
+    if (strcmp(envelope->method, "mining.authorize") == 0)
+        return json_pack("[O*]", json_array_get(params, 0));
+    return json_deep_copy(params);
+}
+
+void envelope_write_without_secrets(struct buffer *out, const struct envelope *envelope,
+                                    bool understood)
+{
+    if (!envelope->method || !understood) {
+        buffer_add_text(out, envelope->method ? "{\"method\":\"unknown\"}" : "junk");
+        return;
+    }
+    json_t *request = json_pack("{sO*ssso*}", "id", json_object_get(envelope->root, "id"), "method",
+                                envelope->method, "params", public_params(envelope));
+    json_append(out, request);
+    json_decref(request);
+}
+
+u64 stratum_read_id(const json_t *value)
+{
+    u8 bytes[8];
+    return json_hex(value, bytes, sizeof bytes) ? load64_le(bytes) : 0;
+}
+
+void stratum_write_id(struct buffer *out, const char *before, u64 id)
+{
+    u8 bytes[8];
+    store_le(bytes, id, sizeof bytes);
+    buffer_add_text(out, before);
+    buffer_add_hex(out, bytes, sizeof bytes);
+}
+
+static const char *refusal_text(const json_t *reply)
+{
+    const json_t *error = json_object_get(reply, "error");
+    const json_t *places[] = {json_object_get(error, "message"), json_array_get(error, 1),
+                              json_object_get(reply, "reject-reason"), error};
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        if (json_is_string(places[i]))
+            return json_string_value(places[i]);
+    return NULL;
+}
+
+/* Servers agree on neither codes nor wording, but they do on a few words. */
+enum verdict stratum_read_verdict(const json_t *reply)
+{
+    static const struct {
+        const char *words;
+        enum verdict verdict;
+    } signs[] = {
+        {"malformed", VERDICT_MALFORMED},
+        {"duplicate", VERDICT_DUPLICATE},
+        {"low diff", VERDICT_LOW_DIFFICULTY},
+        {"above target", VERDICT_LOW_DIFFICULTY},
+        {"expired", VERDICT_STALE},
+        {"stale", VERDICT_STALE},
+        {"invalid job", VERDICT_UNKNOWN_JOB},
+        {"job not found", VERDICT_UNKNOWN_JOB},
+        {"unauth", VERDICT_UNAUTHORIZED},
+        {"not subscribed", VERDICT_UNAUTHORIZED},
+        {"bad hash", VERDICT_BAD_HASH},
+        {"invalid result", VERDICT_BAD_HASH},
+        {"busy", VERDICT_BUSY},
+    };
+    const char *text = refusal_text(reply);
+    const json_t *result = json_object_get(reply, "result");
+    if (!text)
+        return json_is_true(result) || json_is_object(result) ? VERDICT_ACCEPTED
+                                                              : VERDICT_MALFORMED;
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (strcasestr(text, signs[i].words))
+            return signs[i].verdict;
+    return VERDICT_MALFORMED;
+}
