@@ -81,7 +81,28 @@ static void cut(const struct arena *arena, struct arena_buffer *buffer, u32 size
         return;
     for (u32 i = 0; i < count; i++)
         list[i] = count - 1 - i;
-    *buffer = (struct arena_buffer){buffer->memory, size, count, list};
+    *buffer = (struct arena_buffer){buffer->memory, size, count, list, 0};
+}
+
+static void promise_buffer(struct arena *arena, u32 size)
+{
+    struct arena_buffer *last = NULL;
+    for (struct arena_buffer *buffer = arena->buffers;
+         buffer < arena->buffers + arena->buffer_count; buffer++) {
+        if ((buffer->promised_size ? buffer->promised_size : buffer->scratchpad_size) == size)
+            return;
+        if (!buffer->promised_size)
+            last = buffer;
+    }
+    if (last)
+        last->promised_size = size;
+}
+
+static void withdraw_promise(struct arena *arena, u32 size)
+{
+    for (unsigned i = 0; i < arena->buffer_count; i++)
+        if (arena->buffers[i].promised_size == size)
+            arena->buffers[i].promised_size = 0;
 }
 
 bool arena_take(struct arena *arena, struct lane *lane, double patience, u32 size,
@@ -89,14 +110,19 @@ bool arena_take(struct arena *arena, struct lane *lane, double patience, u32 siz
 {
     for (unsigned i = 0; i < arena->buffer_count || grow(arena, lane, patience); i++) {
         struct arena_buffer *buffer = &arena->buffers[i];
-        if (buffer->scratchpad_size != size && is_empty(arena, buffer))
+        if (buffer->promised_size && buffer->promised_size != size)
+            continue;
+        if (buffer->scratchpad_size != size && is_empty(arena, buffer)) {
+            withdraw_promise(arena, size);
             cut(arena, buffer, size);
+        }
         if (buffer->scratchpad_size == size && buffer->free_count) {
             u64 offset = (u64)buffer->free_scratchpads[--buffer->free_count] * size;
             *place = (struct arena_place){.offset = offset, .buffer = i};
             return true;
         }
     }
+    promise_buffer(arena, size);
     return false;
 }
 

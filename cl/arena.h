@@ -17,6 +17,7 @@ struct arena {
         cl_mem memory;
         u32 scratchpad_size, free_count;
         u32 *free_scratchpads;
+        u32 promised_size; /* it gives out nothing more until it has been cut to this; or 0 */
     } buffers[ARENA_BUFFERS];
 };
 
@@ -27,7 +28,9 @@ void arena_close(struct arena *arena);
 /* How many scratchpads of `size` bytes the arena could hold. It falls if the device runs out. */
 size_t arena_capacity(const struct arena *arena, u32 size);
 
-/* False if there is no room now. Growing uses `lane`, which must be idle, for up to `patience`. */
+/* False if there is no room now. A size that has no buffer is then promised one, so that it cannot
+ * starve, and the caller must try again. Growing uses `lane`, which must be idle, for up to
+ * `patience`. */
 bool arena_take(struct arena *arena, struct lane *lane, double patience, u32 size,
                 struct arena_place *place);
 void arena_give_back(struct arena *arena, struct arena_place place);

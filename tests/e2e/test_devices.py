@@ -1,6 +1,7 @@
 """Backends, the kernel cache, and devices that fail. PoCL stands in for GPUs."""
 import json
 import re
+import socket
 
 import pytest
 
@@ -90,3 +91,14 @@ def test_the_kernel_cache_is_used_and_survives_damage(tmp_path):
         path.write_bytes(path.read_bytes()[:1000])
     rebuilt = hash_once()
     assert rebuilt.keys() == cached.keys() and all(p.stat().st_size > 1000 for p in rebuilt)
+
+
+@pytest.mark.plain
+def test_a_pool_that_fills_the_arena_does_not_starve_another(serve):
+    server = serve(backend="opencl", gpu_memory="8 MiB", max_queue_seconds=300,
+                   more_pools={"scrypt": {"algo": "scrypt"}})
+    flood, other = Miner(server.ports[0]), V1Miner(server.ports[1], algo="scrypt")
+    flood.send_shares(flood.mine(60))
+    assert flood.reply()["error"] is None
+    assert other.submit(other.share()) in ("accepted", "low_difficulty")
+    assert flood.socket.recv(1 << 20, socket.MSG_PEEK).count(b"\n") < 50

@@ -295,7 +295,10 @@ def test_a_frozen_redis_does_not_hold_up_miners(serve, redis):
 def test_a_journal_of_format_1_opens_whole(serve, redis, tmp_path):
     shutil.copytree(ROOT / "tests/formats/journal-1", tmp_path / "old/journal")
     serve(data_dir=tmp_path / "old")
-    redis.expect_totals({"accepted": 2, "work": 4, "rejected": 6, **{
-        f"rejected:{reason}": 1 for reason in ["malformed", "unauthorized", "unknown_job",
-                                               "duplicate", "low_difficulty", "bad_hash"]}})
-    assert redis.hash("assay:{main}:worker:alice:rig1") == redis.totals()
+    common = {"accepted": 22, "rejected": 22, "rejected:malformed": 3, "rejected:unauthorized": 4,
+              "rejected:unknown_job": 3, "rejected:stale": 2, "rejected:duplicate": 4}
+    redis.expect_totals({**common, "work": 44, "rejected:low_difficulty": 3,
+                         "rejected:bad_hash": 3})
+    redis.expect_totals({**common, "work": "0.00000002", "rejected:low_difficulty": 6}, pool="v1")
+    assert redis.hash("assay:{v1}:round") == {"miner0": "0.00000002"}
+    assert len(redis.stream()) == len(redis.stream("v1")) == 44

@@ -37,12 +37,7 @@ def test_speed_changes_no_verdict(serve, capture, algo, difficulty, rate):
 
 
 def test_no_password_is_captured(serve, capture):
-    server = serve(wait=False, capture={"path": str(capture)})
-    server.kill()
-    capture.unlink(missing_ok=True)
-    pools = server.config["pools"]
-    pools.append({**pools[0], "name": "v1", "algo": "sha256d"})
-    server.start()
+    server = serve(capture={"path": str(capture)}, more_pools={"v1": {"algo": "sha256d"}})
     miner = Miner(server.ports[0], **{"pass": "hunter2,d=3", "password": "hunter2"})
     other = V1Miner(server.ports[1], password="hunter2")
     for each in miner, other:

@@ -178,11 +178,7 @@ def test_connections_past_the_limit_are_refused(serve):
 
 
 def test_pools_are_kept_apart(serve, redis):
-    server = serve(wait=False)
-    server.kill()
-    first = server.config["pools"][0]
-    server.config["pools"].append({**first, "name": "second"})
-    server.start()
+    server = serve(more_pools={"second": {}})
     Miner(server.ports[0]).earn(1)
     Miner(server.ports[1]).earn(2)
     redis.expect_accepted(1)

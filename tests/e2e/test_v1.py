@@ -28,13 +28,9 @@ def plain(number):
 @pytest.mark.parametrize("backend", [pytest.param("cpu", marks=pytest.mark.threads),
                                      pytest.param("opencl", marks=pytest.mark.plain)])
 def test_every_algorithm_beside_cryptonight_in_one_process(serve, redis, backend):
-    server = serve(wait=False, backend=backend)
-    server.kill()
-    pools = server.config["pools"]
-    for algo, multiplier in MULTIPLIERS.items():
-        port = {**pools[0]["ports"][0], "difficulty": float(f"{5 * multiplier}e-10")}
-        pools.append({**pools[0], "name": algo, "algo": algo, "ports": [port]})
-    server.start()
+    server = serve(backend=backend, more_pools={
+        algo: {"algo": algo, "port": {"difficulty": float(f"{5 * multiplier}e-10")}}
+        for algo, multiplier in MULTIPLIERS.items()})
     cryptonote = Miner(server.port)
     cryptonote.send_shares(cryptonote.mine(5))
     for algo, port in zip(MULTIPLIERS, server.ports[1:]):
