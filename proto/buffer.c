@@ -17,15 +17,21 @@ void buffer_add_hex(struct buffer *buffer, const uint8_t *bytes, size_t size)
     hex_encode(buffer_extend(buffer, 2 * size), bytes, size);
 }
 
-/* Several of these go into every share's line in Redis, where printf would be most of the cost. */
+/* Every share needs several of these, where printf would be most of the cost. */
+char *decimal_write(char *text, uint64_t value)
+{
+    char *end = text + 1;
+    for (uint64_t rest = value; rest >= 10; rest /= 10)
+        end++;
+    for (char *at = end; at > text; value /= 10)
+        *--at = (char)('0' + value % 10);
+    return end;
+}
+
 void buffer_add_decimal(struct buffer *buffer, uint64_t value)
 {
-    char digits[20];
-    size_t start = sizeof digits;
-    do
-        digits[--start] = (char)('0' + value % 10);
-    while (value /= 10);
-    buffer_add(buffer, digits + start, sizeof digits - start);
+    char *end = decimal_write(buffer_extend(buffer, DECIMAL_MAX), value);
+    buffer->size = (size_t)(end - buffer->data);
 }
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)

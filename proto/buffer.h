@@ -54,4 +54,8 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
 /* Leaves the buffer empty and usable. */
 void buffer_free(struct buffer *buffer);
 
+#define DECIMAL_MAX 20
+/* Writes up to that many digits, with no NUL, and returns their end. */
+char *decimal_write(char *text, uint64_t value);
+
 #endif

@@ -10,6 +10,11 @@ static bool read_id(struct request_id *id, const json_t *value)
 {
     if (!value)
         return true;
+    if (json_is_integer(value) &&
+        json_integer_value(value) >= 0) { /* nearly all; spare them the dump */
+        *decimal_write(id->json, (u64)json_integer_value(value)) = '\0';
+        return true;
+    }
     struct request_id text = {0};
     size_t size = json_dumpb(value, text.json, sizeof text.json, JSON_ENCODE_ANY);
     if (json_is_object(value) || json_is_array(value) || size >= sizeof text.json)

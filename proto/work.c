@@ -68,7 +68,10 @@ void work_format(struct buffer *out, struct work work)
         buffer_printf(out, "%018" PRIu64, groups[--count]);
     if (!work.fraction)
         return;
-    buffer_printf(out, ".%018" PRIu64, work.fraction);
+    /* Adding one supplies the leading zeros, and its digit becomes the point. */
+    size_t point = out->size;
+    buffer_add_decimal(out, WORK_ONE + work.fraction);
+    out->data[point] = '.';
     while (out->data[out->size - 1] == '0')
         out->size--;
 }

@@ -1,5 +1,6 @@
 #include "server/cli/commands.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,6 +28,10 @@ static void print_commands(FILE *out)
 
 int main(int argc, char **argv)
 {
+    /* Buffers of a few megabytes come and go with each flush. Giving them back to the kernel every
+     * time costs more in page faults than the work in them. */
+    mallopt(M_MMAP_THRESHOLD, 16 << 20);
+    mallopt(M_TRIM_THRESHOLD, 32 << 20);
     const char *name = argc > 1 ? argv[1] : "";
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         if (strcmp(name, commands[i].name) == 0)

@@ -234,15 +234,21 @@ static void linger(struct connection *connection)
     }
 }
 
+bool connection_flush(struct connection *connection)
+{
+    if (connection->state == CONNECTION_SERVING &&
+        (!stream_send(stream_of(connection), &connection->output, on_sent) ||
+         unsent(connection) > UNSENT_TO_CLOSE))
+        close_socket(connection);
+    return connection->state == CONNECTION_SERVING;
+}
+
 static void serve(struct connection *connection)
 {
     take_lines(connection);
     bool waits_for_output = connection->held_back && unsent(connection) > UNSENT_TO_PAUSE;
-    if (!stream_send(stream_of(connection), &connection->output, on_sent) ||
-        unsent(connection) > UNSENT_TO_CLOSE) {
-        close_socket(connection);
+    if (!connection_flush(connection))
         return;
-    }
     if (waits_for_output && unsent(connection) <= UNSENT_TO_PAUSE)
         connection_stir(connection);
     bool all_taken = connection->lines.offset >= connection->input_end ||

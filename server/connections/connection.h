@@ -41,6 +41,8 @@ void connection_open(struct shard *shard, const struct port_config *port, int so
 void connection_stir(struct connection *connection);
 /* Sends what is ready and takes lines that were held back. May free the connection. */
 void connection_attend(struct connection *connection);
+/* Sends what is in `output`. False if the connection is no longer serving. */
+bool connection_flush(struct connection *connection);
 void connection_tick(struct connection *connection);
 
 /* A new request at the end of the queue. It is answered and freed once it and those before it are

@@ -72,8 +72,10 @@ static void adopt_block(struct shard *shard, struct shard_pool *pool)
     pool->next_block = NULL;
     struct connection *connection;
     LIST_FOREACH(connection, &shard->connections, neighbours)
-    if (&shard->pools[connection->port->pool->index] == pool)
+    if (&shard->pools[connection->port->pool->index] == pool) {
         session_push_job(connection, true);
+        connection_flush(connection); /* now, so that the first miner does not wait for the last */
+    }
 }
 
 static void close_handles(struct shard *shard)

@@ -44,9 +44,12 @@ void job_book_add(struct job_book *book, struct job *job, struct input_marks inp
 void job_book_expire(struct job_book *book, struct input_marks input)
 {
     struct job **job = &book->newest;
-    for (; *job && (*job)->stale_from > input.read; job = &(*job)->older)
+    for (; *job && (*job)->stale_from > input.read; job = &(*job)->older) {
         if ((*job)->stale_from > input.arrived)
             (*job)->stale_from = input.arrived;
+        if ((*job)->stale_from <= input.read) /* it can take no more shares */
+            key_set_free(&(*job)->keys);
+    }
     drop_from(job); /* stale since an earlier block */
 }
 

@@ -42,7 +42,7 @@ bool key_set_has(const struct key_set *set, const uint8_t *key, size_t size)
 
 void key_set_hold(struct key_set *set, const uint8_t *key, size_t size)
 {
-    if (set->used >= set->capacity / 2)
+    if (set->used >= set->capacity / 4 * 3)
         grow(set, size);
     uint8_t *slot = find(set, key, size);
     set->used += *slot == EMPTY;
@@ -52,7 +52,8 @@ void key_set_hold(struct key_set *set, const uint8_t *key, size_t size)
 
 void key_set_release(struct key_set *set, const uint8_t *key, size_t size)
 {
-    *find(set, key, size) = RELEASED;
+    if (set->capacity)
+        *find(set, key, size) = RELEASED;
 }
 
 void key_set_free(struct key_set *set)

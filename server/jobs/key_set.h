@@ -16,7 +16,7 @@ struct key_set {
 
 bool key_set_has(const struct key_set *set, const uint8_t *key, size_t size);
 void key_set_hold(struct key_set *set, const uint8_t *key, size_t size);
-/* `key` must be held. */
+/* `key` must be held, unless the set has been freed since. */
 void key_set_release(struct key_set *set, const uint8_t *key, size_t size);
 void key_set_free(struct key_set *set);
 

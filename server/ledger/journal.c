@@ -9,8 +9,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-/* Syncs start at least this far apart, so that under load each one covers more shares. */
-#define SYNC_SPACING_SECONDS 0.004
+/* After a sync, the next waits this long for company, unless a frame's worth is there sooner. */
+#define SYNC_SPACING_SECONDS 0.006
 #define FRAME_BYTES (64 << 10)
 
 struct journal {
@@ -27,6 +27,8 @@ struct journal {
     pthread_mutex_t lock; /* guards the rest; only the journal's thread writes `end` */
     pthread_cond_t wake;
     struct queue waiting;
+    size_t waiting_bytes;
+    size_t wake_at_bytes;
     struct journal_end end;
     bool closing;
 };
@@ -126,29 +128,43 @@ static void commit(struct journal *journal, struct queue *batches)
     }
 }
 
+/* Empty only when the journal is closing. */
+static struct queue gather(struct journal *journal, struct timespec earliest)
+{
+    pthread_mutex_lock(&journal->lock);
+    journal->wake_at_bytes = FRAME_BYTES;
+    while (journal->waiting_bytes < FRAME_BYTES &&
+           pthread_cond_clockwait(&journal->wake, &journal->lock, CLOCK_MONOTONIC, &earliest) == 0)
+        ;
+    journal->wake_at_bytes = 0;
+    while (!journal->waiting.first && !journal->closing)
+        pthread_cond_wait(&journal->wake, &journal->lock);
+    struct queue batches = queue_take(&journal->waiting);
+    journal->waiting_bytes = 0;
+    pthread_mutex_unlock(&journal->lock);
+    return batches;
+}
+
 static void *work(void *argument)
 {
     struct journal *journal = argument;
-    for (;;) {
-        pthread_mutex_lock(&journal->lock);
-        while (!journal->waiting.first && !journal->closing)
-            pthread_cond_wait(&journal->wake, &journal->lock);
-        struct queue batches = queue_take(&journal->waiting);
-        pthread_mutex_unlock(&journal->lock);
-        if (!batches.first)
-            return NULL;
-        struct timespec next = timespec_of(monotonic_seconds() + SYNC_SPACING_SECONDS);
+    struct timespec earliest = {0};
+    for (struct queue batches; (batches = gather(journal, earliest)).first;) {
+        earliest = timespec_of(monotonic_seconds() + SYNC_SPACING_SECONDS);
         commit(journal, &batches);
-        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &next, NULL);
     }
+    return NULL;
 }
 
 void journal_append(struct journal *journal, struct journal_batch *batch)
 {
     pthread_mutex_lock(&journal->lock);
     queue_push(&journal->waiting, &batch->link);
-    pthread_cond_signal(&journal->wake);
+    journal->waiting_bytes += batch->payload.size;
+    bool is_enough = journal->waiting_bytes >= journal->wake_at_bytes;
     pthread_mutex_unlock(&journal->lock);
+    if (is_enough)
+        pthread_cond_signal(&journal->wake);
 }
 
 static bool find_end(struct journal *journal, u64 segment, struct journal_end *end,

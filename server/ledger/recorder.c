@@ -7,9 +7,13 @@
 #include "server/ledger/tally.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <semaphore.h>
 
-#define FLUSH_SECONDS 0.25
+/* A flush costs Redis by the worker, not by the share, so the dearer it was the longer we wait. */
+#define FLUSH_SECONDS_LEAST 0.1
+#define FLUSH_SECONDS_MOST 0.9
+#define WAIT_PER_FLUSH_SECOND 400
 #define PRUNE_SECONDS 2.0
 #define STOP_SECONDS 5.0
 #define IDLE_KEY_SECONDS (30 * 24 * 3600)
@@ -176,10 +180,13 @@ static void *work(void *argument)
 {
     struct recorder *recorder = argument;
     struct timespec until;
-    do
-        until =
-            timespec_of(step(recorder) == MORE_WAITING ? 0 : monotonic_seconds() + FLUSH_SECONDS);
-    while (sem_clockwait(&recorder->stop, CLOCK_MONOTONIC, &until) != 0);
+    do {
+        double start = monotonic_seconds();
+        bool more = step(recorder) == MORE_WAITING;
+        double spacing =
+            fmax(WAIT_PER_FLUSH_SECOND * (monotonic_seconds() - start), FLUSH_SECONDS_LEAST);
+        until = timespec_of(more ? 0 : start + fmin(spacing, FLUSH_SECONDS_MOST));
+    } while (sem_clockwait(&recorder->stop, CLOCK_MONOTONIC, &until) != 0);
 
     double deadline = monotonic_seconds() + STOP_SECONDS;
     enum progress progress;

@@ -1,0 +1,71 @@
+#!/usr/bin/env python3
+"""Times cn/0 on one core: Assay, an xmrig binary at each of its settings, and Monero's hash code.
+
+Monero's is a shared library that exports cn_slow_hash. All get transparent huge pages. Build xmrig
+with its donation at zero; it mines against an Assay on loopback whose shares are out of reach.
+"""
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+
+from rig import fresh_server, run
+
+HUGE_PAGES = {**os.environ, "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+MONERO = """
+import ctypes, os, sys, time
+library, hash, start, count = ctypes.CDLL(sys.argv[1]), ctypes.create_string_buffer(32), 0, -1
+while not start or time.monotonic() - start < 3:
+    blob = os.urandom(76)
+    library.cn_slow_hash(blob, ctypes.c_size_t(76), hash, 0, 0, ctypes.c_uint64(0))
+    start, count = start or time.monotonic(), count + 1
+print(count / (time.monotonic() - start), blob.hex(), hash.raw.hex())
+"""
+
+
+def assay_rate():
+    done = run("bench", "--algo", "cn/0", "--backend", "cpu", "--threads", 1, "--seconds", 4,
+               "--json")
+    assert done.returncode == 0, done.stderr
+    return round(json.loads(done.stdout.splitlines()[-1])["rate"], 1)
+
+
+def monero_rate(library):
+    rate, blob, theirs = subprocess.check_output([sys.executable, "-c", MONERO, library],
+                                                 env=HUGE_PAGES, text=True).split()
+    assert theirs in run("hash", stdin=json.dumps({"algo": "cn/0", "input": blob})).stdout
+    return round(float(rate), 1)
+
+
+def xmrig_rate(binary, ways):
+    with fresh_server("cn/0", {"difficulty": 10**12}, backend="cpu") as (server, _):
+        config, log = (server.log_path.with_name(name) for name in ["xmrig.json", "xmrig.log"])
+        config.write_text(json.dumps({
+            "autosave": False, "colors": False, "donate-level": 0, "print-time": 1,
+            "log-file": str(log), "cpu": {"huge-pages": False, "cn/0": [[ways, -1]]},
+            "pools": [{"url": f"127.0.0.1:{server.port}", "user": "m", "algo": "cn/0"}]}))
+        miner = subprocess.Popen([binary, "-c", config], env=HUGE_PAGES, stdin=subprocess.DEVNULL,
+                                 stdout=subprocess.DEVNULL)
+        time.sleep(12.5)  # it reports over ten seconds
+        miner.kill()
+        miner.wait()
+        return float(re.findall(r"speed 10s/60s/15m ([\d.]+)", log.read_text())[-1])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--xmrig", required=True)
+    parser.add_argument("--monero", required=True)
+    parser.add_argument("--ways", type=int, nargs="+", default=[1, 2, 3, 4, 5])
+    options = parser.parse_args()
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    print(json.dumps({"assay": assay_rate(), "monero": monero_rate(options.monero),
+                      "xmrig": {ways: xmrig_rate(options.xmrig, ways) for ways in options.ways},
+                      "assay_again": assay_rate()}))
+
+
+if __name__ == "__main__":
+    main()
