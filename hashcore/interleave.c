@@ -20,20 +20,27 @@ unsigned interleave_best(const struct interleave *tuner)
     return best_up_to(tuner, CN_MAX_WAYS);
 }
 
+/* Each level of cache makes a dip of its own, so every width is tried, not only the neighbours of
+ * the best. */
 unsigned interleave_choose(const struct interleave *tuner, size_t available)
 {
-    unsigned best = best_up_to(tuner, available);
-    if (tuner->seconds_each[best] == 0)
-        return best;
-    bool can_widen = best < CN_MAX_WAYS && best < available;
-    unsigned phase = tuner->samples % (2 * SAMPLES_PER_TRIAL);
-    if (can_widen && (tuner->seconds_each[best + 1] == 0 || phase == 0))
-        return best + 1;
-    return best > 1 && phase == SAMPLES_PER_TRIAL ? best - 1 : best;
+    for (unsigned ways = 1; ways <= CN_MAX_WAYS && ways <= available; ways++)
+        if (tuner->seconds_each[ways] == 0)
+            return ways;
+    unsigned best = best_up_to(tuner, available), round = tuner->samples / SAMPLES_PER_TRIAL;
+    unsigned trial = 1 + round % CN_MAX_WAYS;
+    /* A width that was far behind is tried again more rarely, as each trial of it is a real loss.
+     */
+    bool is_close = tuner->seconds_each[trial] < 1.5 * tuner->seconds_each[best];
+    bool is_due =
+        tuner->samples % SAMPLES_PER_TRIAL == 0 && (is_close || round / CN_MAX_WAYS % 4 == 0);
+    return is_due && trial <= available ? trial : best;
 }
 
 void interleave_record(struct interleave *tuner, unsigned ways, double seconds)
 {
-    tuner->seconds_each[ways] = smooth(tuner->seconds_each[ways], seconds / ways);
+    double *average = &tuner->seconds_each[ways], each = seconds / ways;
+    /* Noise only ever adds time, so good news is believed sooner than bad. */
+    *average = each < *average ? (*average + each) / 2 : smooth(*average, each);
     tuner->samples++;
 }

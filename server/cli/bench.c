@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SIZES = 8, SIZE_STEP = 4, CRYPTONIGHT_SIZES = 3, CRYPTONIGHT_SIZE_STEP = 32 };
+enum { SIZES = 8, SIZE_STEP = 4, CRYPTONIGHT_SIZES = 5, CRYPTONIGHT_SIZE_STEP = 8 };
 
 /* Larger batches are not tried after one that took this long. */
 #define SLOW_BATCH_SECONDS 0.5

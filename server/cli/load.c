@@ -98,7 +98,7 @@ static const char *complete_plan(struct load_plan *plan, const char *server, con
         return "--mix must be percentages that add up to 100 at most, such as "
                "duplicate=2,stale=1,low=1,forged=1,malformed=0.5";
     if (!plan->threads)
-        plan->threads = plan->algo->family == FAMILY_HEADER ? (usable_cores() + 7) / 8 : 1;
+        plan->threads = plan->algo->family == FAMILY_HEADER ? (usable_cores() + 3) / 4 : 1;
     if (plan->threads > plan->miners)
         plan->threads = plan->miners;
     return NULL;
@@ -141,7 +141,7 @@ int command_load(int argc, char **argv)
         {"mix", "KIND=PERCENT,...", "duplicate, stale, low, forged or malformed shares (none)",
          .text = &mix},
         {"churn", "N", "reconnections a second (none)", .number = &plan.churn, 0, 100000},
-        {"threads", "N", "network threads (one for every 8 cores)", .number = &plan.threads, 1, 64},
+        {"threads", "N", "network threads (one for every 4 cores)", .number = &plan.threads, 1, 64},
         BACKEND_FLAG(&plan.hasher.backend),
         {"json", NULL, "report as JSON", .given = &as_json},
     };

@@ -42,7 +42,9 @@ bool key_set_has(const struct key_set *set, const uint8_t *key, size_t size)
 
 void key_set_hold(struct key_set *set, const uint8_t *key, size_t size)
 {
-    if (set->used >= set->capacity / 4 * 3)
+    /* Between 40% and 80% full, by chance: sets that fill at one pace must not all grow in one
+     * turn. */
+    if (set->used >= (uint64_t)set->capacity * (100 + (set->seed + 100) % 101) / 250)
         grow(set, size);
     uint8_t *slot = find(set, key, size);
     set->used += *slot == EMPTY;

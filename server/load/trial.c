@@ -156,9 +156,9 @@ bool trial_of_batches(struct hasher *hasher, const struct algo *algo, size_t bat
 bool trial_of_stream(struct hasher *hasher, const struct algo *algo, double seconds,
                      struct trial *trial, struct failure *failure)
 {
-    size_t count = (size_t)fmin(
-        fmax((double)hasher_room(hasher, algo, STREAM_BACKLOG_SECONDS), 16 * usable_cores()),
-        STREAM_ITEMS_MAX);
+    size_t count = (size_t)fmin(fmax((double)hasher_room(hasher, algo, STREAM_BACKLOG_SECONDS),
+                                     2 * CN_MAX_WAYS * usable_cores()),
+                                STREAM_ITEMS_MAX);
     struct run run;
     struct queue done = open_run(&run, hasher, algo, count);
     size_t finished = 0, counted_from = 0;

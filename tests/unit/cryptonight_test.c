@@ -137,7 +137,7 @@ TEST(portable_aes_agrees)
 
 static unsigned settle(struct interleave *tuner, unsigned ideal)
 {
-    for (unsigned i = 0; i < 2000; i++) {
+    for (unsigned i = 0; i < 20000; i++) {
         unsigned ways = interleave_choose(tuner, 100);
         interleave_record(tuner, ways, (double)ways * (1 + abs((int)ways - (int)ideal)));
     }
@@ -147,7 +147,7 @@ static unsigned settle(struct interleave *tuner, unsigned ideal)
 TEST(the_tuner_finds_and_follows_the_best_interleaving)
 {
     struct interleave tuner = {0};
-    assert_int_equal(settle(&tuner, 5), 5);
+    assert_int_equal(settle(&tuner, 6), 6);
     assert_int_equal(settle(&tuner, 1), 1);
     assert_int_equal(settle(&tuner, CN_MAX_WAYS), CN_MAX_WAYS);
     for (unsigned available = 1; available <= CN_MAX_WAYS; available++)
