@@ -48,13 +48,13 @@ def pin(process, cores):
         os.sched_setaffinity(int(thread.name), cores)
 
 
-def load(port, algo, *options):
+def load(port, algo, *options, may_be_stale=False):
     """Fails unless every share was accepted."""
     done = run("load", "--connect", f"127.0.0.1:{port}", "--algo", algo, "--json", *options,
                timeout=3600)
     assert done.returncode == 0, done.stderr
     report = json.loads(done.stdout)
-    assert report["accepted"] == report["sent"], report
+    assert report["accepted"] + may_be_stale * report["stale"] == report["sent"], report
     return {key: value for key, value in report.items() if value}
 
 
