@@ -19,6 +19,9 @@ function(add_host_function family flavour)
   target_sources(hashcore PRIVATE $<TARGET_OBJECTS:${name}>)
 endfunction()
 
+# Packed into vectors, the main loop's two additions would lengthen its critical path.
+set_source_files_properties(cryptonight/host.c PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
+
 add_host_function(cryptonight portable)
 add_host_function(header portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -22,6 +22,15 @@ struct worker {
     void *scratchpads;
 };
 
+/* One algorithm's work. Those that have any get equal time, so a slow one cannot hold up a quick
+ * one. */
+struct backlog {
+    struct queue waiting;
+    size_t running; /* items that workers hold */
+    double seconds_had;
+    struct interleave tuner; /* a header counts as one way */
+};
+
 struct cpu_engine {
     struct engine engine;
     struct engine_callbacks callbacks;
@@ -29,10 +38,9 @@ struct cpu_engine {
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t wake;
-    struct queue waiting;
-    struct interleave tuners[ALGO_COUNT]; /* a header counts as one way */
-    size_t running;                       /* items that workers hold */
-    unsigned busy;                        /* workers that hold them */
+    struct backlog backlogs[ALGO_COUNT];
+    double seconds_had; /* by the backlog that was served last */
+    unsigned busy;      /* workers */
     bool closing;
     unsigned worker_count;
     struct worker workers[];
@@ -54,7 +62,7 @@ static void *allocate_scratchpads(void)
 /* How many items a worker would best take at once, and how long they would take. */
 static struct engine_load worker_turn(const struct cpu_engine *cpu, const struct algo *algo)
 {
-    const struct interleave *tuner = &cpu->tuners[algo_index(algo)];
+    const struct interleave *tuner = &cpu->backlogs[algo_index(algo)].tuner;
     unsigned ways = interleave_best(tuner);
     double each = tuner->seconds_each[ways];
     if (each == 0) /* nothing measured yet: a typical core's pace */
@@ -63,18 +71,29 @@ static struct engine_load worker_turn(const struct cpu_engine *cpu, const struct
     return (struct engine_load){.width = count, .seconds = each * (double)count};
 }
 
-/* Leaves the idle workers their part of the queue: apart, hashes finish sooner than interleaved. */
-static struct queue take_items(struct cpu_engine *cpu)
+static struct backlog *next_backlog(struct cpu_engine *cpu)
 {
-    const struct algo *algo = item_of(cpu->waiting.first)->algo;
-    size_t idle = cpu->worker_count - cpu->busy;
-    size_t fair_part = (cpu->waiting.count + idle - 1) / idle;
-    size_t wanted = algo->family == FAMILY_HEADER
-                        ? worker_turn(cpu, algo).width
-                        : interleave_choose(&cpu->tuners[algo_index(algo)], fair_part);
+    struct backlog *next = NULL;
+    for (struct backlog *backlog = cpu->backlogs; backlog < cpu->backlogs + ALGO_COUNT; backlog++)
+        if (backlog->waiting.first && (!next || backlog->seconds_had < next->seconds_had))
+            next = backlog;
+    return next;
+}
+
+/* Leaves the idle workers their part of the queue: apart, hashes finish sooner than interleaved. */
+static struct queue take_items(struct cpu_engine *cpu, struct backlog *backlog)
+{
+    const struct algo *algo = item_of(backlog->waiting.first)->algo;
+    struct engine_load turn = worker_turn(cpu, algo);
+    size_t idle = cpu->worker_count - cpu->busy,
+           fair_part = (backlog->waiting.count + idle - 1) / idle;
+    size_t wanted =
+        algo->family == FAMILY_HEADER ? turn.width : interleave_choose(&backlog->tuner, fair_part);
     struct queue items = {0};
-    while (items.count < wanted && cpu->waiting.first && item_of(cpu->waiting.first)->algo == algo)
-        queue_push(&items, queue_pop(&cpu->waiting));
+    while (items.count < wanted && backlog->waiting.first)
+        queue_push(&items, queue_pop(&backlog->waiting));
+    cpu->seconds_had = backlog->seconds_had;
+    backlog->seconds_had += turn.seconds * (double)items.count / (double)turn.width;
     return items;
 }
 
@@ -89,7 +108,7 @@ static void hash_and_time(struct cpu_engine *cpu, const struct queue *items, voi
         cpu->host.cryptonight(items, scratchpads);
     double seconds = monotonic_seconds() - start;
     pthread_mutex_lock(&cpu->lock);
-    struct interleave *tuner = &cpu->tuners[algo_index(algo)];
+    struct interleave *tuner = &cpu->backlogs[algo_index(algo)].tuner;
     if (headers) { /* one preemption can be a thousand times the true cost, so rise slowly */
         double most = tuner->samples ? 2 * tuner->seconds_each[1] : INFINITY;
         interleave_record(tuner, 1, fmin(seconds / (double)items->count, most));
@@ -121,15 +140,16 @@ static void *work(void *argument)
     struct cpu_engine *cpu = worker->cpu;
     pthread_mutex_lock(&cpu->lock);
     while (!cpu->closing) {
-        if (!cpu->waiting.first) {
+        struct backlog *backlog = next_backlog(cpu);
+        if (!backlog) {
             pthread_cond_wait(&cpu->wake, &cpu->lock);
             continue;
         }
-        struct queue items = take_items(cpu);
+        struct queue items = take_items(cpu, backlog);
         size_t count = items.count;
         cpu->busy++;
-        cpu->running += count;
-        if (cpu->waiting.first)
+        backlog->running += count;
+        if (next_backlog(cpu))
             pthread_cond_signal(&cpu->wake);
         pthread_mutex_unlock(&cpu->lock);
 
@@ -138,7 +158,7 @@ static void *work(void *argument)
 
         pthread_mutex_lock(&cpu->lock);
         cpu->busy--;
-        cpu->running -= count;
+        backlog->running -= count;
     }
     pthread_mutex_unlock(&cpu->lock);
     return NULL;
@@ -148,7 +168,9 @@ static void submit(struct engine *engine, struct queue *items)
 {
     struct cpu_engine *cpu = CONTAINER_OF(engine, struct cpu_engine, engine);
     pthread_mutex_lock(&cpu->lock);
-    queue_append(&cpu->waiting, items);
+    struct backlog *backlog = &cpu->backlogs[algo_index(item_of(items->first)->algo)];
+    backlog->seconds_had = fmax(backlog->seconds_had, cpu->seconds_had); /* idling earns nothing */
+    queue_append(&backlog->waiting, items);
     pthread_cond_signal(&cpu->wake);
     pthread_mutex_unlock(&cpu->lock);
 }
@@ -159,7 +181,12 @@ static struct engine_load load(struct engine *engine, const struct algo *algo)
     pthread_mutex_lock(&cpu->lock);
     struct engine_load load = worker_turn(cpu, algo);
     load.width *= cpu->worker_count;
-    load.pending = cpu->waiting.count + cpu->running;
+    const struct backlog *own = &cpu->backlogs[algo_index(algo)];
+    load.pending = own->waiting.count + own->running;
+    unsigned sharing = 1;
+    for (const struct backlog *other = cpu->backlogs; other < cpu->backlogs + ALGO_COUNT; other++)
+        sharing += other != own && other->waiting.first;
+    load.seconds *= sharing;
     pthread_mutex_unlock(&cpu->lock);
     return load;
 }

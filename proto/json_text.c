@@ -16,6 +16,8 @@ json_t *json_parse(const char *text, size_t size, size_t flags, json_error_t *er
     if (!value && memchr(text, '\0', size < 4 ? size : 4))
         *error = (json_error_t){
             .line = 1, .column = 1, .text = "the text is UTF-16 or binary; save it as UTF-8"};
+    else if (!value && json_error_code(error) == json_error_null_character)
+        snprintf(error->text, JSON_ERROR_TEXT_LENGTH - 1, "text cannot hold a NUL character");
     return value;
 }
 

@@ -39,6 +39,8 @@ const char *login_parse(struct login *login, const char *name, const char *passw
         worker = rig;
         worker_size = strlen(rig);
     }
+    if (strlen(name) > LOGIN_MAX)
+        return "the login is longer than 384 bytes";
     if (!miner_size)
         return "the miner's name is empty";
     if (miner_size > MINER_NAME_MAX)

@@ -6,6 +6,7 @@
 
 #define MINER_NAME_MAX 255
 #define WORKER_NAME_MAX 64
+#define LOGIN_MAX 384
 
 struct login {
     char miner[MINER_NAME_MAX + 1];

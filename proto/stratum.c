@@ -16,7 +16,10 @@ static bool read_id(struct request_id *id, const json_t *value)
         return true;
     }
     struct request_id text = {0};
-    size_t size = json_dumpb(value, text.json, sizeof text.json, JSON_ENCODE_ANY);
+    size_t size =
+        json_dumpb(value, text.json, sizeof text.json, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    if (json_is_real(value) && strtod(text.json, NULL) != json_real_value(value))
+        size = json_dumpb(value, text.json, sizeof text.json, JSON_ENCODE_ANY);
     if (json_is_object(value) || json_is_array(value) || size >= sizeof text.json)
         return false;
     *id = text;
@@ -29,6 +32,8 @@ static const char *read_envelope(struct envelope *envelope, const char *line, si
         return "the line is longer than 16384 bytes";
     json_error_t error;
     envelope->root = json_parse(line, size, 0, &error);
+    if (!envelope->root && json_error_code(&error) == json_error_numeric_overflow)
+        return "a number is too large; whole ones end below 2^63";
     if (!json_is_object(envelope->root))
         return "a line must be one JSON object";
     if (!read_id(&envelope->id, json_object_get(envelope->root, "id")))
@@ -49,15 +54,32 @@ void envelope_close(struct envelope *envelope)
     json_decref(envelope->root);
 }
 
+static json_t *plain_or_null(json_t *value)
+{
+    return json_is_string(value) || json_is_number(value) ? value : json_null();
+}
+
+/* Only what the server reads, less the password. */
 static json_t *public_params(const struct envelope *envelope)
 {
+    static const char *const keys[] = {"id", "job_id", "nonce", "result", "login", "rigid"};
     const json_t *params = envelope->params;
-    if (strcmp(envelope->method, "login") == 0)
-        return json_pack("{sO*sO*sO*}", "login", json_object_get(params, "login"), "rigid",
-                         json_object_get(params, "rigid"), "algo", json_object_get(params, "algo"));
-    if (strcmp(envelope->method, "mining.authorize") == 0)
-        return json_pack("[O*]", json_array_get(params, 0));
-    return json_deep_copy(params);
+    if (strcmp(envelope->method, "mining.configure") == 0)
+        return json_deep_copy(params);
+    if (json_is_array(params)) {
+        json_t *list = json_array();
+        size_t most = strcmp(envelope->method, "mining.submit") == 0 ? 7 : 1;
+        for (size_t i = 0; i < json_array_size(params) && i < most; i++)
+            json_array_append(list, plain_or_null(json_array_get(params, i)));
+        return list;
+    }
+    json_t *object = json_object(), *offered = json_object_get(params, "algo");
+    if (json_is_array(offered))
+        json_object_set(object, "algo", offered);
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (json_is_string(json_object_get(params, keys[i])))
+            json_object_set(object, keys[i], json_object_get(params, keys[i]));
+    return object;
 }
 
 void envelope_write_without_secrets(struct buffer *out, const struct envelope *envelope,
@@ -69,8 +91,13 @@ void envelope_write_without_secrets(struct buffer *out, const struct envelope *e
     }
     json_t *request = json_pack("{sO*ssso*}", "id", json_object_get(envelope->root, "id"), "method",
                                 envelope->method, "params", public_params(envelope));
+    size_t start = out->size;
     json_append(out, request);
     json_decref(request);
+    if (out->size - start > STRATUM_LINE_MAX) { /* numbers can be written longer than they came */
+        out->size = start;
+        buffer_add_text(out, "junk");
+    }
 }
 
 u64 stratum_read_id(const json_t *value)

@@ -74,6 +74,7 @@ static bool start_parts(struct node *node, struct failure *failure)
 
     struct hasher_options options = config->hasher;
     node->kernel_cache = path_join(config->data_dir, "kernels");
+    options.max_wait_seconds = config->max_queue_seconds;
     options.gpu.cache_directory = node->kernel_cache.text;
     if (!(services->hasher = hasher_open(&options, failure)))
         return false;

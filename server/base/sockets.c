@@ -60,6 +60,20 @@ bool is_network(const char *text)
     return bits && (!text[size] || parse_unsigned(text + size + 1, bits, &prefix));
 }
 
+int tcp_connect(uv_connect_t *request, uv_tcp_t *tcp, const union address *server, uint64_t number,
+                uint64_t total, uv_connect_cb connected)
+{
+    enum { MOST_FROM_ONE_ADDRESS = 10000, SOURCES = 64 };
+    int error = uv_tcp_nodelay(tcp, true);
+    if (!error && total > MOST_FROM_ONE_ADDRESS && server->any.sa_family == AF_INET &&
+        ntohl(server->v4.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET) {
+        uint32_t source = INADDR_LOOPBACK + (uint32_t)(number % SOURCES);
+        union address local = {.v4 = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(source)}};
+        error = uv_tcp_bind(tcp, &local.any, 0);
+    }
+    return error ? error : uv_tcp_connect(request, tcp, &server->any, connected);
+}
+
 struct waiting_write {
     uv_write_t request;
     struct buffer bytes;

@@ -28,6 +28,11 @@ uint16_t address_port(const union address *address);
 /* An IP address, with or without /BITS. */
 bool is_network(const char *text);
 
+/* One address has too few ports for tens of thousands of connections, and loopback has addresses to
+ * spare. So if `server` is on it and `total` is that many, `number` picks one to connect from. */
+int tcp_connect(uv_connect_t *request, uv_tcp_t *tcp, const union address *server, uint64_t number,
+                uint64_t total, uv_connect_cb connected);
+
 /* Writes and empties `output`. If some of it had to wait, `sent` runs once that has gone or failed.
  * False if the stream is broken. */
 bool stream_send(uv_stream_t *stream, struct buffer *output,

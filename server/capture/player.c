@@ -25,7 +25,7 @@ struct caller {
     uv_shutdown_t shutdown;
     struct player *player;
     u64 number, lines_read;
-    bool leaving, writing;
+    bool was_ever_busy, leaving, writing;
     struct link writing_link;
     struct fifo unanswered;
     struct lines lines;
@@ -63,6 +63,12 @@ static enum verdict captured_verdict(const struct caller *caller, u64 line_numbe
         .data[line_number];
 }
 
+static void note_difference(struct playback *playback, const struct difference *difference)
+{
+    playback->differing++;
+    playback->differs(difference);
+}
+
 static void compare(struct caller *caller, enum verdict replayed)
 {
     struct playback *playback = caller->player->playback;
@@ -72,14 +78,14 @@ static void compare(struct caller *caller, enum verdict replayed)
     enum verdict captured = captured_verdict(caller, sent.number);
     if (captured != NO_VERDICT && !caller->player->closed) {
         playback->compared++;
-        playback->differing += captured != replayed;
+
         if (captured != replayed)
-            playback->differs(&(struct difference){caller->number,
-                                                   sent.number,
-                                                   sent.unix_milliseconds,
-                                                   captured,
-                                                   replayed,
-                                                   {sent.text, sent.size}});
+            note_difference(playback, &(struct difference){caller->number,
+                                                           sent.number,
+                                                           sent.unix_milliseconds,
+                                                           captured,
+                                                           replayed,
+                                                           {sent.text, sent.size}});
     }
     free(sent.text);
 }
@@ -141,11 +147,13 @@ static struct caller *call(struct player *player, const struct event *event)
     struct caller *caller = player->callers[event->connection] = NEW(struct caller);
     caller->player = player;
     caller->number = event->connection;
+    const struct buffer *verdicts = &player->playback->survey->verdicts[caller->number];
+    caller->was_ever_busy = verdicts->size && memchr(verdicts->data, VERDICT_BUSY, verdicts->size);
     player->in_transit++;
     uv_tcp_init(&player->loop, &caller->tcp);
-    uv_tcp_nodelay(&caller->tcp, true);
-    check(player, uv_tcp_connect(&caller->connect, &caller->tcp,
-                                 &player->playback->ports[event->numbers[0]].any, on_connected));
+    check(player,
+          tcp_connect(&caller->connect, &caller->tcp, &player->playback->ports[event->numbers[0]],
+                      caller->number, player->playback->survey->most_open, on_connected));
     return caller;
 }
 
@@ -154,7 +162,8 @@ static void send_line(struct caller *caller, const struct event *event)
     struct player *player = caller->player;
     struct span line = event->bytes[0];
     struct sent_line sent = {caller->lines_read++, event->unix_milliseconds, NULL, line.size};
-    if (captured_verdict(caller, sent.number) == VERDICT_BUSY) {
+    enum verdict captured = captured_verdict(caller, sent.number);
+    if (captured == VERDICT_BUSY || (captured == VERDICT_DUPLICATE && caller->was_ever_busy)) {
         player->playback->were_busy++;
         return;
     }
@@ -174,7 +183,9 @@ static void act(struct player *player, const struct event *event)
     if (!caller && event->type == EVENT_OPEN)
         caller = call(player, event);
     if (!caller && event->type == EVENT_LINE)
-        player->playback->differing++;
+        note_difference(player->playback,
+                        &(struct difference){event->connection, 0, event->unix_milliseconds,
+                                             NO_VERDICT, NO_VERDICT, event->bytes[0]});
     if (!caller || caller->leaving)
         return;
     if (event->type == EVENT_LINE) {

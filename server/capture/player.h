@@ -8,7 +8,7 @@
 
 struct difference {
     u64 connection, line_number, unix_milliseconds;
-    enum verdict captured, replayed;
+    enum verdict captured, replayed; /* both NO_VERDICT if the server had hung up before the line */
     struct span line;
 };
 
@@ -19,7 +19,8 @@ struct playback {
     uint64_t speed; /* times the recorded pace; 0 for flat out */
     void (*differs)(const struct difference *difference);
 
-    /* The results. A share that was `busy` was never judged, so it is not sent again. */
+    /* The results. A share that was `busy` was never judged, so it is not sent again; nor
+     * are the duplicates on its connection, which may have been duplicates of it. */
     uint64_t compared, differing, were_busy;
     bool interrupted;
 };

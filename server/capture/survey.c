@@ -53,6 +53,8 @@ static bool add_connection(struct survey *survey, const struct event *event)
                 must_have(reallocarray(survey->verdicts, 2 * count + 1, sizeof *survey->verdicts));
         survey->verdicts[count] = (struct buffer){0};
     }
+    if (++survey->open > survey->most_open)
+        survey->most_open = survey->open;
     return true;
 }
 
@@ -67,7 +69,8 @@ static bool add_event(struct survey *survey, const struct event *event)
     struct buffer *verdicts = &survey->verdicts[event->connection];
     if (event->type == EVENT_LINE) {
         buffer_add(verdicts, &(u8){NO_VERDICT}, 1);
-        survey->lines++;
+    } else if (event->type == EVENT_CLOSE) {
+        survey->open--;
     } else if (event->type == EVENT_VERDICT) {
         if (event->numbers[0] >= verdicts->size || event->numbers[1] >= VERDICT_COUNT)
             return false;

@@ -14,8 +14,9 @@ struct survey {
     struct script script;
     struct buffer *verdicts; /* for each connection, a byte for each line */
     size_t connection_count;
-    u64 events; /* that are sound */
-    u64 lines;
+    u64 open, most_open; /* connections at once */
+    u64 events;          /* that are sound */
+
     bool whole;
 };
 

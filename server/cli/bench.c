@@ -79,10 +79,14 @@ static void print_crossover(const struct bench *bench, const struct algo *algo, 
 {
     const struct figures *cpu = &bench->on_cpu[algo_index(algo)];
     size_t batch = 0;
-    for (size_t step = SIZES; step-- > 0;)
-        if (device->batches[step].latency > 0 &&
-            device->batches[step].rate > cpu->batches[step].rate)
+    for (size_t step = 0; step < SIZES && device->batches[step].rate > 0; step++) {
+        /* Where the CPU was too slow to be tried, its sustained rate stands in. */
+        double to_beat = cpu->batches[step].rate > 0 ? cpu->batches[step].rate : cpu->stream.rate;
+        if (device->batches[step].rate <= to_beat)
+            batch = 0;
+        else if (!batch)
             batch = batch_size(algo, step);
+    }
     double rate = device->stream.rate > cpu->stream.rate ? cpu->stream.rate : 0;
     if (bench->as_json) {
         json_t *row = json_pack("{sssssssIsf}", "algo", algo->name, "engine", engine, "work",

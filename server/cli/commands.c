@@ -64,6 +64,8 @@ const char *parse_flags(int argc, char **argv, struct usage usage)
             print_usage(stdout, argv[0], usage);
             exit(EXIT_SUCCESS);
         }
+        if (found == '?' && optopt > 0 && optopt < FIRST_FLAG)
+            misuse(argv[0], usage, "-%c is not an option", optopt);
         if (found < FIRST_FLAG)
             misuse(argv[0], usage, "%s %s", argv[optind - 1],
                    found == ':' ? "needs a value" : "is not an option");

@@ -91,7 +91,7 @@ static bool read_item(struct entry *entry, const json_t *object, struct failure 
     const json_t *input = json_object_get(object, "input"),
                  *target = json_object_get(object, "target");
     if (!json_is_string(json_object_get(object, "algo")) || !json_is_string(input))
-        return FAIL(failure, "a line must be a JSON object with the strings algo and input");
+        return FAIL(failure, "each line must be one JSON object with the strings algo and input");
     if (!(item->algo = algo_find(json_text_member(object, "algo"))))
         return FAIL(failure, "unknown algo \"%s\"", json_text_member(object, "algo"));
     size_t length = json_string_length(input) / 2;
@@ -119,8 +119,8 @@ static bool read_entry(struct entry *entry, const struct line *line, struct fail
         return FAIL(failure, "the line is longer than %d bytes", INPUT_LINE_MAX);
     json_error_t error;
     json_t *object = json_parse(line->text, line->size, JSON_DECODE_INT_AS_REAL, &error);
-    bool read =
-        object ? read_item(entry, object, failure) : FAIL(failure, "not JSON: %s", error.text);
+    bool read = object ? read_item(entry, object, failure)
+                       : FAIL(failure, "not JSON, one object to a line: %s", error.text);
     json_decref(object);
     return read;
 }
@@ -204,8 +204,7 @@ static bool take_file(struct stream *stream, int file, const char *name, struct 
     while (stream->entries.first)
         pthread_cond_wait(&stream->progressed, &stream->lock);
     pthread_mutex_unlock(&stream->lock);
-    return size == 0 && !stream->failed &&
-           (!ferror(stdout) || FAIL(failure, "cannot write the results"));
+    return size == 0 && !stream->failed;
 }
 
 int command_hash(int argc, char **argv)

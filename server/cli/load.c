@@ -32,6 +32,8 @@ static json_t *summarise(const struct load_report *report)
                   (json_int_t)report->reconnections, "seconds", report->seconds, "rate",
                   report->answered ? (double)report->answered / report->seconds : 0, "steady_rate",
                   report->steady_rate);
+    if (report->steady_rate == 0)
+        json_object_del(summary, "steady_rate");
     static const struct {
         const char *name;
         double part;
@@ -119,21 +121,47 @@ static bool run(const struct load_plan *plan, struct load_report *report, struct
     return swarm_finish(swarm, report, failure);
 }
 
+/* Says what the run did not show, and fails it if that is everything or a verdict was wrong. */
+static bool appraise(const struct load_plan *plan, const struct load_report *report,
+                     struct failure *failure)
+{
+    if (report->found_late)
+        log_line(
+            LOG_WARNING,
+            "%" PRIu64
+            " shares were found while sending, so the rate may be this tool's and not the server's",
+            report->found_late);
+    for (enum verdict cheat = VERDICT_MALFORMED; cheat < VERDICT_BUSY; cheat++)
+        if (plan->mix[cheat] > 0 && !report->meant[cheat_earns(plan->algo, cheat)])
+            log_line(LOG_WARNING,
+                     "no %s share was sent: stale ones need a new block, low ones a difficulty "
+                     "that some hashes miss",
+                     verdict_name(cheat));
+    if (stop_requested(0))
+        return FAIL(failure, "the run was stopped before its end");
+    if (report->answered == report->verdicts[VERDICT_BUSY])
+        return FAIL(failure, "no share was judged");
+    return !report->wrong || FAIL(failure, "%" PRIu64 " verdicts were wrong", report->wrong);
+}
+
 int command_load(int argc, char **argv)
 {
     struct load_plan plan = {
         .algo = algos, .miners = 16, .in_flight = 64, .hasher = user_hasher_options()};
     const char *server = NULL, *mix = NULL;
-    uint64_t seconds = 0;
+    uint64_t seconds = 0, finding_seconds = 600;
     bool as_json = false;
     struct flag flags[] = {
         {"connect", "ADDRESS:PORT", "the server", .text = &server, .required = true},
         {"algo", "NAME", "what it mines, which decides the dialect (cn/0)", .algo = &plan.algo},
         {"login", "NAME", "what every miner logs in as (made-up names)", .text = &plan.login},
         {"miners", "N", "connections (16)", .number = &plan.miners, 1, 50000},
-        {"shares", "N", "shares to find ahead and send (rate times seconds, or 1000)",
+        {"shares", "N",
+         "shares to find ahead and send (rate times seconds; 1000 without --seconds)",
          .number = &plan.shares, 1, 10000000000},
         {"seconds", "N", "the longest time to send for (3600)", .number = &seconds, 1, 86400},
+        {"find-seconds", "N", "the longest time to find shares ahead for (600)",
+         .number = &finding_seconds, 1, 86400},
         {"rate", "N", "shares a second (as fast as they are answered)", .number = &plan.rate, 1,
          10000000},
         {"in-flight", "N", "without a rate, unanswered shares for each miner (64)",
@@ -147,6 +175,7 @@ int command_load(int argc, char **argv)
     };
     parse_flags(argc, argv, (struct usage){.flags = flags, COUNT_OF(flags)});
     plan.seconds = seconds ? (double)seconds : 3600;
+    plan.finding_seconds = (double)finding_seconds;
     if (!plan.shares)
         plan.shares = seconds ? plan.rate * seconds : 1000;
     const char *mistake = complete_plan(&plan, server, mix);
@@ -161,5 +190,6 @@ int command_load(int argc, char **argv)
     bool completed = run(&plan, &report, &failure);
     if (completed || report.sent)
         print_report(&report, as_json);
-    return !completed ? report_failure(&failure) : report.wrong ? EXIT_FAILURE : EXIT_SUCCESS;
+    return completed && appraise(&plan, &report, &failure) ? EXIT_SUCCESS
+                                                           : report_failure(&failure);
 }

@@ -26,6 +26,14 @@ static void print_commands(FILE *out)
         fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].summary);
 }
 
+static int checking_output(int status)
+{
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    fputs("assay: cannot write to standard output\n", stderr);
+    return EXIT_FAILURE;
+}
+
 int main(int argc, char **argv)
 {
     /* Buffers of a few megabytes come and go with each flush. Giving them back to the kernel every
@@ -35,7 +43,7 @@ int main(int argc, char **argv)
     const char *name = argc > 1 ? argv[1] : "";
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         if (strcmp(name, commands[i].name) == 0)
-            return commands[i].run(argc - 1, argv + 1);
+            return checking_output(commands[i].run(argc - 1, argv + 1));
     if (strcmp(name, "--version") == 0) {
         puts("assay " ASSAY_VERSION);
     } else if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 ||

@@ -9,6 +9,8 @@
 
 #include <inttypes.h>
 
+enum { FILES_BESIDES = 700 }; /* connections on their way in or out, the journal, drivers */
+
 struct replay {
     const char *config_path, *backend;
     struct private_redis redis;
@@ -18,11 +20,16 @@ struct replay {
 
 static void print_difference(const struct difference *difference)
 {
-    printf("connection %" PRIu64 ", line %" PRIu64 ", at %" PRIu64 ": captured %s, now %s: %.*s\n",
-           difference->connection, difference->line_number + 1, difference->unix_milliseconds,
-           verdict_name(difference->captured),
-           difference->replayed == NO_VERDICT ? "unanswered" : verdict_name(difference->replayed),
-           (int)difference->line.size, (const char *)difference->line.data);
+    printf("connection %" PRIu64 " at %" PRIu64, difference->connection,
+           difference->unix_milliseconds);
+    if (difference->captured == NO_VERDICT)
+        printf(": the server has hung up before");
+    else
+        printf(", line %" PRIu64 ": captured %s, now %s", difference->line_number + 1,
+               verdict_name(difference->captured),
+               difference->replayed == NO_VERDICT ? "unanswered"
+                                                  : verdict_name(difference->replayed));
+    printf(": %.*s\n", (int)difference->line.size, (const char *)difference->line.data);
 }
 
 /* The operator's config gives the engines and the Redis; the capture gives the pools. */
@@ -76,12 +83,22 @@ static bool check_redis(const struct config *config, struct failure *failure)
     bool unused = redis;
     for (size_t i = 0; unused && i < config->pool_count; i++)
         unused = is_unused(redis, config->pools[i].name, failure);
+    uint64_t epoch;
+    unused = unused &&
+             redis_number(redis, redis_node_key(config->node).text, "epoch", &epoch, failure) &&
+             (!epoch || FAIL(failure, "node %u has used that Redis; a replay needs an empty one",
+                             config->node));
     redisFree(redis);
     return unused;
 }
 
 static bool play_against_new_node(struct replay *replay, struct failure *failure)
 {
+    uint64_t files = 2 * replay->survey.most_open + FILES_BESIDES;
+    if (raise_file_limit() < files)
+        return FAIL(failure,
+                    "this capture needs ulimit -n %" PRIu64 ", for both ends of its connections",
+                    files);
     struct config config;
     if (!make_config(replay, &config, failure))
         return false;
@@ -109,10 +126,11 @@ static int summarise(const struct replay *replay)
     if (playback->interrupted)
         printf("The replay was stopped before its end.\n");
     printf("%" PRIu64 " verdicts compared on %zu connections: %" PRIu64 " differ. %" PRIu64
-           " shares were busy and were not sent again.\n",
+           " shares were left out for being busy.\n",
            playback->compared, replay->survey.connection_count, playback->differing,
            playback->were_busy);
-    return playback->differing || playback->interrupted ? EXIT_FAILURE : EXIT_SUCCESS;
+    return playback->differing || playback->interrupted || !playback->compared ? EXIT_FAILURE
+                                                                               : EXIT_SUCCESS;
 }
 
 int command_replay(int argc, char **argv)

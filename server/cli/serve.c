@@ -6,6 +6,9 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
+
+enum { STOP_SECONDS = 30 };
 
 static const char *config_path(int argc, char **argv)
 {
@@ -46,6 +49,16 @@ static void log_counts(const struct node *node)
     buffer_free(&text);
 }
 
+/* A disk or a driver that never answers must not keep the process for ever. What was acknowledged
+ * is in the journal, so leaving is safe. */
+static void *give_up_stopping(void *seconds)
+{
+    struct timespec wait = timespec_of(*(const double *)seconds);
+    nanosleep(&wait, NULL);
+    log_line(LOG_ERROR, "the disk or a device is not answering; exiting without it");
+    _exit(EXIT_FAILURE);
+}
+
 int command_serve(int argc, char **argv)
 {
     struct config config;
@@ -61,6 +74,9 @@ int command_serve(int argc, char **argv)
         while (!stop_requested(3600))
             ;
         log_counts(node);
+        static double patience;
+        patience = STOP_SECONDS + 2 * config.max_queue_seconds;
+        pthread_detach(start_thread("watchdog", give_up_stopping, &patience));
         node_stop(node);
     }
     config_free(&config);

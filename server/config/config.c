@@ -250,7 +250,9 @@ static void explain_syntax(const char *path, json_error_t *error, struct failure
         hint = " (is there a comma too many?)";
     else if (near && (near[7] == '\'' || near[7] & 0x80))
         hint = " (JSON needs plain spaces and straight double quotes)";
-    if (near && strstr(near, "://"))
+    else if (json_error_code(error) == json_error_premature_end_of_input)
+        hint = " (the file is empty or cut short)";
+    if (near && json_error_code(error) != json_error_duplicate_key)
         *near = '\0';
     failure_set(failure, "%s: line %d, column %d: %s%s", path, error->line, error->column,
                 error->text, hint);

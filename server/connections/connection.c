@@ -78,12 +78,9 @@ static u64 bytes_arrived(const struct connection *connection)
     return lines_received(&connection->lines) + (u64)queued;
 }
 
-/* A connection that is not held back has just been read, so its socket need not be asked. */
 struct input_marks connection_input_marks(const struct connection *connection)
 {
-    const struct lines *lines = &connection->lines;
-    return (struct input_marks){lines->offset,
-                                connection->held_back ? bytes_arrived(connection) : lines->offset};
+    return (struct input_marks){connection->lines.offset, bytes_arrived(connection)};
 }
 
 static void end_input_at(struct connection *connection, u64 offset)

@@ -151,7 +151,7 @@ bool session_add_worker(struct connection *connection, const char *text, const s
         return false;
     if (!*place)
         *place = worker_new(text, login);
-    if (login->fixes_difficulty) {
+    if (login->fixes_difficulty && !session->fixed) {
         session->fixed = true;
         session_set_difficulty(connection, login->difficulty);
     }

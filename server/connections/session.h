@@ -53,7 +53,7 @@ struct request *session_reply(struct connection *connection, const struct reques
                               enum verdict verdict, const char *detail);
 
 const struct worker *session_find_worker(const struct session *session, const char *login);
-/* Also takes on a difficulty that the login fixes. False if there are too many workers. */
+/* Also takes on the first difficulty that a login fixes. False if there are too many workers. */
 bool session_add_worker(struct connection *connection, const char *text, const struct login *login);
 /* Within the port's limits. A miner that is already at work gets a new job if it changes. */
 void session_set_difficulty(struct connection *connection, struct work wanted);

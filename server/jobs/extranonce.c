@@ -10,7 +10,8 @@ static enum epoch_result read_from_redis(const struct config *config, uint64_t *
                                          struct failure *failure)
 {
     redisContext *redis = redis_connect(&config->redis, failure);
-    bool read = redis && redis_node_number(redis, config->node, "epoch", last, failure);
+    bool read =
+        redis && redis_number(redis, redis_node_key(config->node).text, "epoch", last, failure);
     redisFree(redis);
     return read ? EPOCH_CLAIMED : EPOCH_NEEDS_REDIS;
 }

@@ -34,8 +34,10 @@ void job_book_add(struct job_book *book, struct job *job, struct input_marks inp
     book->newest = job;
 
     struct job **excess = &book->newest;
-    for (unsigned kept = 0; *excess && kept < JOBS_KEPT; kept++)
+    for (u32 kept = 0, keys = 0; *excess && kept < JOBS_KEPT && keys <= JOB_SHARES_KEPT; kept++) {
+        keys += (*excess)->keys.used;
         excess = &(*excess)->older;
+    }
     if (*excess && (*excess)->stale_from > input.read)
         book->forgotten_until = input.arrived;
     drop_from(excess);

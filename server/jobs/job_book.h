@@ -13,6 +13,8 @@
 #define JOBS_KEPT 16
 /* At this many shares a miner is moved to a new job, and at twice as many the old one is stale. */
 #define JOB_SHARES_TO_RETIRE 65536
+/* A job is dropped once the later ones have taken more shares than this. */
+#define JOB_SHARES_KEPT (2 * JOB_SHARES_TO_RETIRE)
 
 struct job {
     struct work difficulty;

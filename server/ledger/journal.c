@@ -254,6 +254,8 @@ void journal_close(struct journal *journal)
     pthread_cond_signal(&journal->wake);
     pthread_mutex_unlock(&journal->lock);
     pthread_join(journal->thread, NULL);
+    if (journal->tail_is_suspect)
+        void_tail(journal, &(struct failure){0});
     release(journal);
 }
 

@@ -4,6 +4,7 @@
 -- KEYS[1] is the node's hash. ARGV starts with the cursor's field, its expected and its new value,
 -- the streams' length, and the seconds that idle keys live. Each further key has an operation:
 --   append TEXT                           a stream entry
+--   mark                                  a copy of the new cursor
 --   seen MEMBER UNIX_SECONDS              raise a score; members and key expire when idle
 --   add|count PAIRS FIELD AMOUNT ...      exact sums in a hash; under `count` it expires when idle
 
@@ -69,6 +70,12 @@ function operations.append(key, at)
   read('XLEN', key)
   plan(appends, 'XADD', key, 'MAXLEN', '~', stream_length, '*', 'shares', ARGV[at])
   return at + 1
+end
+
+function operations.mark(key, at)
+  read('HGET', key, cursor_field)
+  plan(writes, 'HSET', key, cursor_field, new_cursor)
+  return at
 end
 
 local trimmed = {}

@@ -14,6 +14,7 @@
 #define FLUSH_SECONDS_LEAST 0.1
 #define FLUSH_SECONDS_MOST 0.9
 #define WAIT_PER_FLUSH_SECOND 400
+#define CALLS_IN_A_ROW 16
 #define PRUNE_SECONDS 2.0
 #define STOP_SECONDS 5.0
 #define IDLE_KEY_SECONDS (30 * 24 * 3600)
@@ -28,7 +29,8 @@ struct recorder {
     sem_t stop;
 
     redisContext *redis;
-    char script_sha[41], node_key[32], cursor_field[32];
+    struct redis_key node_key;
+    char script_sha[41], cursor_field[32];
     bool has_read_cursor;
     u64 foreign_cursor; /* one from a history of this journal that we do not have, or 0 */
     u64 recorded;       /* the last sequence known to be in Redis */
@@ -60,16 +62,31 @@ static bool connect_and_load(struct recorder *recorder, struct failure *failure)
 static bool keep_epoch(struct recorder *recorder, struct failure *failure)
 {
     uint64_t stored;
-    return redis_node_number(recorder->redis, recorder->config->node, "epoch", &stored, failure) &&
+    return redis_number(recorder->redis, recorder->node_key.text, "epoch", &stored, failure) &&
            (stored >= recorder->epoch ||
             redis_succeeded(redis_call(recorder->redis, failure, "HSET %s epoch %u",
-                                       recorder->node_key, recorder->epoch)));
+                                       recorder->node_key.text, recorder->epoch)));
+}
+
+/* If the node's key alone was evicted or deleted, the pools' counters are still there, and their
+ * copies of the cursor say how far. */
+static bool recall_from_pools(struct recorder *recorder, u64 *recorded, struct failure *failure)
+{
+    for (size_t i = 0; i < recorder->config->pool_count; i++) {
+        struct redis_key key;
+        u64 copy;
+        snprintf(key.text, sizeof key.text, "assay:{%s}:cursors", recorder->config->pools[i].name);
+        if (!redis_number(recorder->redis, key.text, recorder->cursor_field, &copy, failure))
+            return false;
+        *recorded = copy > *recorded ? copy : *recorded;
+    }
+    return true;
 }
 
 static bool follow_cursor(struct recorder *recorder, u64 *cursor, struct failure *failure)
 {
-    if (!redis_node_number(recorder->redis, recorder->config->node, recorder->cursor_field, cursor,
-                           failure))
+    if (!redis_number(recorder->redis, recorder->node_key.text, recorder->cursor_field, cursor,
+                      failure))
         return false;
     /* This run has sent nothing yet, so the journal was restored and the clock set back as well. */
     if (!recorder->has_read_cursor && *cursor >= recorder->facts->first_sequence)
@@ -78,6 +95,8 @@ static bool follow_cursor(struct recorder *recorder, u64 *cursor, struct failure
     u64 recorded = *cursor && *cursor == recorder->foreign_cursor
                        ? recorder->facts->first_sequence - 1
                        : *cursor;
+    if (!*cursor && !recall_from_pools(recorder, &recorded, failure))
+        return false;
     if (recorded < recorder->recorded)
         log_line(LOG_WARNING,
                  "Redis has lost shares that it held; sending them again from the journal");
@@ -102,14 +121,14 @@ static enum progress gather(struct recorder *recorder, u64 *gaps, struct failure
 
 static void start_call(struct recorder *recorder, struct script_call *call, u64 cursor, u64 gaps)
 {
-    arguments_add_text(&call->keys, recorder->node_key);
+    arguments_add_text(&call->keys, recorder->node_key.text);
     arguments_add_text(&call->values, recorder->cursor_field);
     arguments_add_number(&call->values, cursor);
     arguments_add_number(&call->values, recorder->follower.sequence);
     arguments_add_number(&call->values, recorder->config->stream_entries);
     arguments_add_number(&call->values, (u64)IDLE_KEY_SECONDS);
     if (gaps) {
-        arguments_add_text(&call->keys, recorder->node_key);
+        arguments_add_text(&call->keys, recorder->node_key.text);
         arguments_add_text(&call->values, "add");
         arguments_add_number(&call->values, 1);
         arguments_add_text(&call->values, "journal_gaps");
@@ -117,32 +136,54 @@ static void start_call(struct recorder *recorder, struct script_call *call, u64 
     }
 }
 
-static enum progress flush(struct recorder *recorder, struct failure *failure)
-{
-    u64 cursor, gaps = 0;
-    if ((!recorder->redis && !connect_and_load(recorder, failure)) ||
-        !keep_epoch(recorder, failure) || !follow_cursor(recorder, &cursor, failure))
-        return FAILED;
-    enum progress progress = gather(recorder, &gaps, failure);
-    if (recorder->follower.sequence == recorder->recorded)
-        return progress;
+/* A call that Redis is working on. */
+struct stretch {
+    u64 end, gaps;
+};
 
-    struct script_call call = {0};
-    start_call(recorder, &call, cursor, gaps);
-    tally_drain(recorder->tally, &call);
-    bool sent = redis_succeeded(
-        redis_run_script(recorder->redis, recorder->script_sha, &call.keys, &call.values, failure));
-    buffer_free(&call.keys.wire);
-    buffer_free(&call.values.wire);
-    if (!sent)
-        return FAILED;
-    if (gaps)
+static bool await_stretch(struct recorder *recorder, struct stretch sent, struct failure *failure)
+{
+    if (sent.end == recorder->recorded)
+        return true;
+    if (!redis_succeeded(redis_receive(recorder->redis, failure)))
+        return false;
+    if (sent.gaps)
         log_line(LOG_ERROR,
                  "gap in the journal between sequences %" PRIu64 " and %" PRIu64
                  ": shares that Redis lacks are damaged or past retention, and are not counted",
-                 recorder->recorded, recorder->follower.sequence);
-    recorder->recorded = recorder->follower.sequence;
-    return progress;
+                 recorder->recorded, sent.end);
+    recorder->recorded = sent.end;
+    return true;
+}
+
+/* Each call is put together while Redis works on the one before. */
+static enum progress flush(struct recorder *recorder, struct failure *failure)
+{
+    u64 cursor;
+    if ((!recorder->redis && !connect_and_load(recorder, failure)) ||
+        !keep_epoch(recorder, failure) || !follow_cursor(recorder, &cursor, failure))
+        return FAILED;
+    struct stretch sent = {recorder->recorded, 0};
+    enum progress progress = MORE_WAITING;
+    for (int calls = 0; progress == MORE_WAITING && calls < CALLS_IN_A_ROW; calls++) {
+        u64 gaps = 0;
+        progress = gather(recorder, &gaps, failure);
+        if (recorder->follower.sequence == sent.end)
+            break;
+        struct script_call call = {0};
+        start_call(recorder, &call, cursor, gaps);
+        tally_drain(recorder->tally, &call);
+        bool fine = await_stretch(recorder, sent, failure) &&
+                    redis_send_script(recorder->redis, recorder->script_sha, &call.keys,
+                                      &call.values, failure);
+        buffer_free(&call.keys.wire);
+        buffer_free(&call.values.wire);
+        if (!fine)
+            return FAILED;
+        cursor = recorder->follower.sequence;
+        sent = (struct stretch){cursor, gaps};
+    }
+    return await_stretch(recorder, sent, failure) ? progress : FAILED;
 }
 
 static bool prune(struct recorder *recorder, struct failure *failure)
@@ -207,7 +248,7 @@ struct recorder *recorder_start(const struct config *config, struct journal *jou
     recorder->epoch = epoch;
     recorder->follower.journal = journal;
     recorder->tally = tally_open(config->node);
-    snprintf(recorder->node_key, sizeof recorder->node_key, REDIS_NODE_KEY, config->node);
+    recorder->node_key = redis_node_key(config->node);
     snprintf(recorder->cursor_field, sizeof recorder->cursor_field, "cursor:%016" PRIx64,
              recorder->facts->identity.id);
     sem_init(&recorder->stop, 0, 0);

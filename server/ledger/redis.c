@@ -1,5 +1,6 @@
 #include "server/ledger/redis.h"
 
+#include "hashcore/engine.h"
 #include "server/base/sockets.h"
 
 #include <errno.h>
@@ -52,8 +53,15 @@ redisReply *redis_call(redisContext *redis, struct failure *failure, const char 
     return checked(redis, reply, failure);
 }
 
-redisReply *redis_run_script(redisContext *redis, const char *sha, const struct arguments *keys,
-                             const struct arguments *values, struct failure *failure)
+redisReply *redis_receive(redisContext *redis, struct failure *failure)
+{
+    void *reply = NULL;
+    redisGetReply(redis, &reply);
+    return checked(redis, reply, failure);
+}
+
+bool redis_send_script(redisContext *redis, const char *sha, const struct arguments *keys,
+                       const struct arguments *values, struct failure *failure)
 {
     struct arguments command = {0};
     buffer_printf(&command.wire, "*%zu\r\n", 3 + keys->count + values->count);
@@ -62,11 +70,16 @@ redisReply *redis_run_script(redisContext *redis, const char *sha, const struct 
     arguments_add_number(&command, keys->count);
     buffer_add(&command.wire, keys->wire.data, keys->wire.size);
     buffer_add(&command.wire, values->wire.data, values->wire.size);
-    void *reply = NULL;
-    if (redisAppendFormattedCommand(redis, command.wire.data, command.wire.size) == REDIS_OK)
-        redisGetReply(redis, &reply);
+    int status = redisAppendFormattedCommand(redis, command.wire.data, command.wire.size);
     buffer_free(&command.wire);
-    return checked(redis, reply, failure);
+    /* hiredis takes a write that timed out for one to try again, so the limit is kept here. */
+    double deadline = monotonic_seconds() + (double)reply_limit.tv_sec;
+    for (int done = 0; status == REDIS_OK && !done;) {
+        if (monotonic_seconds() > deadline)
+            return FAIL(failure, "Redis: no answer in time");
+        status = redisBufferWrite(redis, &done);
+    }
+    return status == REDIS_OK || checked(redis, NULL, failure);
 }
 
 bool redis_succeeded(redisReply *reply)
@@ -103,14 +116,21 @@ redisContext *redis_connect(const struct redis_url *url, struct failure *failure
     return NULL;
 }
 
-bool redis_node_number(redisContext *redis, unsigned node, const char *field, uint64_t *number,
-                       struct failure *failure)
+struct redis_key redis_node_key(unsigned node)
 {
-    redisReply *reply = redis_call(redis, failure, "HGET " REDIS_NODE_KEY " %s", node, field);
+    struct redis_key key;
+    snprintf(key.text, sizeof key.text, "assay:node:%u", node);
+    return key;
+}
+
+bool redis_number(redisContext *redis, const char *key, const char *field, uint64_t *number,
+                  struct failure *failure)
+{
+    redisReply *reply = redis_call(redis, failure, "HGET %s %s", key, field);
     if (!reply)
         return false;
     *number = 0;
     bool read = reply->type != REDIS_REPLY_STRING || parse_unsigned(reply->str, INT64_MAX, number);
     freeReplyObject(reply);
-    return read || FAIL(failure, "Redis: %s in " REDIS_NODE_KEY " is not a number", field, node);
+    return read || FAIL(failure, "Redis: %s in %s is not a number", field, key);
 }

@@ -23,17 +23,24 @@ redisContext *redis_connect(const struct redis_url *url, struct failure *failure
 
 /* These return a reply for the caller to free, or NULL; an error reply is a failure. */
 redisReply *redis_call(redisContext *redis, struct failure *failure, const char *format, ...);
-redisReply *redis_run_script(redisContext *redis, const char *sha, const struct arguments *keys,
-                             const struct arguments *values, struct failure *failure);
+redisReply *redis_receive(redisContext *redis, struct failure *failure);
+
+/* Returns once it is sent; redis_receive gives its reply. */
+bool redis_send_script(redisContext *redis, const char *sha, const struct arguments *keys,
+                       const struct arguments *values, struct failure *failure);
 
 /* Frees a reply whose content does not matter. False if there was none. */
 bool redis_succeeded(redisReply *reply);
 
-/* The hash of a node's epoch and cursors. */
-#define REDIS_NODE_KEY "assay:node:%u"
+struct redis_key {
+    char text[64];
+};
 
-/* Reads a number from that hash; 0 if it is not there. */
-bool redis_node_number(redisContext *redis, unsigned node, const char *field, uint64_t *number,
-                       struct failure *failure);
+/* The hash of a node's epoch and cursors. */
+struct redis_key redis_node_key(unsigned node);
+
+/* Reads a number from a hash; 0 if it is not there. */
+bool redis_number(redisContext *redis, const char *key, const char *field, uint64_t *number,
+                  struct failure *failure);
 
 #endif

@@ -10,7 +10,7 @@
 enum {
     BUCKETS = 4096,
     FULL_AT_ACCOUNTS = 1000,
-    FULL_AT_TEXT = 2 << 20,
+    FULL_AT_TEXT = 4 << 20,
     STREAM_ENTRY_BYTES = 16 << 10,
 };
 
@@ -233,6 +233,7 @@ static void add_operations(struct tally *tally, struct script_call *call, struct
     const struct account *parent = account->parent;
     if (!parent) {
         end_stream_entry(tally, account);
+        start_operation(tally, call, "mark", "cursors", account);
         start_operation(tally, call, "add", "totals", account);
         add_counters(tally, &call->values, account);
         return;

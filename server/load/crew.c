@@ -12,11 +12,9 @@
 
 enum {
     LOGINS_AT_ONCE = 128,
-    STOCK_MAX = 50000, /* servers retire a job that has had many more shares */
     ATTEMPTS_IN_A_ROW = 256,
     ATTEMPTS_UNDER_WAY = 1 << 17,
-    LOOPBACK_SOURCES = 64,
-    MINERS_PER_SOURCE = 10000,
+
 };
 
 /* A place in one of the crew's queues, which holds a member once at most. */
@@ -67,7 +65,9 @@ static void check(struct crew *crew, int status)
         return;
     struct failure failure;
     failure_set(&failure, "%s: %s", address_format(&crew->plan->server).text,
-                status == UV_EOF ? "the server hung up" : uv_strerror(status));
+                status == UV_EOF      ? "the server hung up"
+                : status == UV_EMFILE ? "too many open files; raise ulimit -n"
+                                      : uv_strerror(status));
     load_fail(crew->board, &failure);
 }
 
@@ -189,19 +189,12 @@ static void on_connected(uv_connect_t *request, int status)
 static void join(struct member *member)
 {
     struct crew *crew = member->crew;
-    const union address *server = &crew->plan->server;
+
     member->state = JOINING;
     crew->joining++;
     uv_tcp_init(&crew->loop, &member->tcp);
-    uv_tcp_nodelay(&member->tcp, true);
-    /* One address has too few ports for this many, and loopback has addresses to spare. */
-    if (crew->plan->miners > MINERS_PER_SOURCE && server->any.sa_family == AF_INET &&
-        ntohl(server->v4.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET) {
-        u32 source = INADDR_LOOPBACK + (u32)(member - crew->members) % LOOPBACK_SOURCES;
-        union address local = {.v4 = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(source)}};
-        check(crew, uv_tcp_bind(&member->tcp, &local.any, 0));
-    }
-    check(crew, uv_tcp_connect(&member->connect, &member->tcp, &server->any, on_connected));
+    check(crew, tcp_connect(&member->connect, &member->tcp, &crew->plan->server,
+                            (uint64_t)(member - crew->members), crew->plan->miners, on_connected));
 }
 
 static void deliver(struct hash_client *client, struct queue *tasks)
@@ -216,8 +209,10 @@ static void on_hashed(struct mailbox *mailbox, struct link *letter)
     struct member *member = CONTAINER_OF(attempt->miner, struct member, miner);
     crew->hashing--;
     member->hashing--;
-    if (attempt->task.item.meets_target)
+    if (attempt->task.item.meets_target) {
         crew->board->found++;
+        crew->report.found_late += crew->board->phase == SENDING;
+    }
     miner_keep(attempt);
     review(member);
 }
@@ -244,8 +239,8 @@ static void find_shares(struct crew *crew)
         on_hashed(&crew->hashed, link);
 }
 
-/* At a fixed rate a share that is late keeps the time at which it was due. A run without end
- * instead lets go of the turns for which it has found nothing. */
+/* At a fixed rate a share that is late keeps the time at which it was due. Turns for which nothing
+ * has been found are let go, as that wait is not the server's. */
 static void send_shares(struct crew *crew)
 {
     const struct load_plan *plan = crew->plan;
@@ -264,8 +259,7 @@ static void send_shares(struct crew *crew)
         crew->turns++;
         review(member);
     }
-    if (!plan->shares)
-        crew->turns = (uint64_t)fmax((double)crew->turns, (now - start) * rate);
+    crew->turns = (uint64_t)fmax((double)crew->turns, (now - start) * rate);
 }
 
 static void churn(struct crew *crew)
@@ -375,10 +369,13 @@ void crew_join(struct crew *crew, struct load_report *report)
     report->sent += crew->report.sent;
     report->answered += crew->report.answered;
     report->wrong += crew->report.wrong;
+    report->found_late += crew->report.found_late;
     report->reconnections += crew->report.reconnections;
     report->seconds = fmax(report->seconds, crew->report.seconds);
-    for (size_t i = 0; i < VERDICT_COUNT; i++)
+    for (size_t i = 0; i < VERDICT_COUNT; i++) {
         report->verdicts[i] += crew->report.verdicts[i];
+        report->meant[i] += crew->report.meant[i];
+    }
     latencies_merge(&report->latencies, &crew->report.latencies);
     for (size_t i = 0; i < crew->count; i++)
         miner_close(&crew->members[i].miner);

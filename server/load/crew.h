@@ -6,6 +6,9 @@
 
 #include <stdatomic.h>
 
+/* The most shares that a miner finds ahead. Servers retire a job that has had many more. */
+#define STOCK_MAX 50000
+
 enum load_phase { LOGGING_IN, FINDING, SENDING, FINISHING };
 
 /* The swarm sets the first part, and its crews add to the second. */

@@ -7,11 +7,17 @@
 
 #include <math.h>
 
-enum { SERVER_LINE_MAX = 1 << 18, WRONG_VERDICTS_LOGGED = 10, FIRST_SHARE_ID = 10 };
+enum {
+    SERVER_LINE_MAX = 1 << 18,
+    WRONG_VERDICTS_LOGGED = 10,
+    FIRST_SHARE_ID = 10,
+    JOBS_TRUSTED = 8, /* servers forget older ones, even without a new block */
+};
 
 struct submission {
     double due;
     u32 era;
+    bool may_be_first;     /* a duplicate of a share that was busy */
     enum verdict expected; /* VERDICT_COUNT once answered */
 };
 
@@ -63,15 +69,23 @@ static struct find take_find(const struct miner *miner, struct fifo *stock)
     return find;
 }
 
+/* Of jobs before that number. */
+static void drop_stock(struct miner *miner, u64 job_number)
+{
+    struct fifo *stocks[] = {&miner->hits, &miner->misses};
+    for (size_t i = 0; i < COUNT_OF(stocks); i++) {
+        while (stocks[i]->count &&
+               ((struct find *)fifo_at(stocks[i], 0, 0))->job->number < job_number)
+            miner_job_release(take_find(miner, stocks[i]).job);
+        if (!stocks[i]->count)
+            fifo_free(stocks[i]);
+    }
+}
+
 static void end_era(struct miner *miner)
 {
     miner->era++;
-    struct fifo *stocks[] = {&miner->hits, &miner->misses};
-    for (size_t i = 0; i < COUNT_OF(stocks); i++) {
-        while (stocks[i]->count)
-            miner_job_release(take_find(miner, stocks[i]).job);
-        fifo_free(stocks[i]);
-    }
+    drop_stock(miner, UINT64_MAX);
     miner_job_release(miner->stale_job);
     miner->stale_job = miner->job;
     miner->job = NULL;
@@ -81,6 +95,8 @@ void miner_take_job(struct miner *miner, struct miner_job *job, bool clean)
 {
     if (clean)
         end_era(miner);
+    job->number = miner->job ? miner->job->number + 1 : JOBS_TRUSTED;
+    drop_stock(miner, job->number - JOBS_TRUSTED);
     miner_job_release(miner->job);
     miner->job = job;
 }
@@ -133,6 +149,7 @@ static bool is_right(const struct miner *miner, const struct submission *sent, e
     bool either_job_error =
         miner->dialect == &v1_miner && (verdict == VERDICT_STALE || verdict == VERDICT_UNKNOWN_JOB);
     return verdict == sent->expected || verdict == VERDICT_BUSY ||
+           (sent->may_be_first && verdict == VERDICT_ACCEPTED) ||
            (may_be_stale && verdict == VERDICT_STALE) ||
            (either_job_error && (may_be_stale || sent->expected == VERDICT_UNKNOWN_JOB));
 }
@@ -150,6 +167,8 @@ static bool note_verdict(struct miner *miner, u64 id, enum verdict verdict, doub
     if (!is_right(miner, sent, verdict) && report->wrong++ < WRONG_VERDICTS_LOGGED)
         log_line(LOG_ERROR, "wrong verdict: %s for a share that is %s", verdict_name(verdict),
                  verdict_name(sent->expected));
+    if (verdict == VERDICT_BUSY && index + 1 < unanswered->count)
+        sent[1].may_be_first = sent[1].expected == VERDICT_DUPLICATE;
     report->verdicts[verdict]++;
     report->answered++;
     latencies_add(&report->latencies, now - sent->due);
@@ -264,10 +283,7 @@ static enum verdict next_verdict(struct miner *miner)
     for (enum verdict cheat = VERDICT_MALFORMED; miner->dishonest && cheat < VERDICT_BUSY;
          cheat++) {
         miner->owed[cheat] = fmin(miner->owed[cheat] + miner->plan->mix[cheat], 2);
-        /* With no hash to forge, all that a V1 forger can send is a share that it did not find. */
-        enum verdict earned = cheat == VERDICT_BAD_HASH && miner->dialect == &v1_miner
-                                  ? VERDICT_LOW_DIFFICULTY
-                                  : cheat;
+        enum verdict earned = cheat_earns(miner->plan->algo, cheat);
         bool possible = (earned != VERDICT_STALE || miner->stale_job) &&
                         (earned != VERDICT_LOW_DIFFICULTY || miner->misses.count);
         if (miner->owed[cheat] >= 1 && possible && chosen == VERDICT_ACCEPTED) {
@@ -287,9 +303,11 @@ static void send_share(struct miner *miner, const struct find *find, enum verdic
     buffer_add_text(&miner->output, "{\"id\":");
     buffer_add_decimal(&miner->output, miner->next_id++);
     miner->dialect->write_submit(miner, find, job_id, verdict);
-    fifo_push(&miner->unanswered, &(struct submission){due, miner->era, verdict},
+    fifo_push(&miner->unanswered,
+              &(struct submission){.due = due, .era = miner->era, .expected = verdict},
               sizeof(struct submission));
     report->sent++;
+    report->meant[verdict]++;
 }
 
 void miner_submit(struct miner *miner, double due, struct load_report *report)

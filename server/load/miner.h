@@ -11,7 +11,7 @@
 #include "server/load/plan.h"
 
 struct miner_job {
-    u64 holders;
+    u64 holders, number;
     char *id; /* as JSON */
     u8 target[HASH_BYTES];
     bool takes_any_share; /* so there is nothing to find */

@@ -4,9 +4,15 @@
 #include "server/base/process.h"
 #include "server/load/crew.h"
 
+#include <math.h>
+
+#define FORECAST_AFTER_SECONDS 10.0
+#define STOP_SECONDS 5.0
+
 struct swarm {
     struct load_board board;
     struct crew **crews;
+    double finding_since, stopping_since;
     double steady_since, steady_rate;
     uint64_t steady_from;
 };
@@ -57,21 +63,58 @@ static void note_pace(struct swarm *swarm)
     }
 }
 
+static void watch_finding(struct swarm *swarm)
+{
+    const struct load_plan *plan = swarm->board.plan;
+    double spent = monotonic_seconds() - swarm->finding_since, found = (double)swarm->board.found;
+    struct failure failure;
+    if (found > 4 * (double)plan->shares + 1000)
+        failure_set(
+            &failure,
+            "new blocks discard shares faster than they are found; send fewer, or slow the blocks");
+    else if (spent > plan->finding_seconds ||
+             (spent > FORECAST_AFTER_SECONDS &&
+              found / spent * plan->finding_seconds <
+                  fmin((double)plan->shares, (double)plan->miners * STOCK_MAX)))
+        failure_set(&failure,
+                    "only %.0f shares were found in %.0f seconds; lower the port's difficulty, "
+                    "send fewer, or raise --find-seconds",
+                    found, spent);
+    else
+        return;
+    load_fail(&swarm->board, &failure);
+}
+
+static void watch_stopping(struct swarm *swarm)
+{
+    if (swarm->stopping_since == 0)
+        swarm->stopping_since = monotonic_seconds();
+    if (monotonic_seconds() - swarm->stopping_since > STOP_SECONDS)
+        load_fail(&swarm->board, &(struct failure){"stopped with shares unanswered"});
+}
+
 bool swarm_step(struct swarm *swarm)
 {
     struct load_board *board = &swarm->board;
     const struct load_plan *plan = board->plan;
     bool time_is_up = board->phase == SENDING && plan->seconds > 0 &&
                       monotonic_seconds() - board->started_at >= plan->seconds;
-    if (time_is_up || board->failed || stop_requested(0))
+    if (stop_requested(0))
+        watch_stopping(swarm);
+    if (time_is_up || board->failed || stop_requested(0)) {
         board->phase = FINISHING;
-    else if (board->phase == LOGGING_IN && board->logged_in == plan->miners &&
-             replace_hasher(board, &plan->hasher))
+    } else if (board->phase == LOGGING_IN && board->logged_in == plan->miners &&
+               replace_hasher(board, &plan->hasher)) {
+        swarm->finding_since = monotonic_seconds();
         board->phase = FINDING;
-    else if (board->phase == FINDING && (!plan->shares || board->crews_stocked == plan->threads))
+    } else if (board->phase == FINDING &&
+               (!plan->shares || board->crews_stocked == plan->threads)) {
         start_sending(board);
-    else if (board->phase == SENDING)
+    } else if (board->phase == FINDING) {
+        watch_finding(swarm);
+    } else if (board->phase == SENDING) {
         note_pace(swarm);
+    }
     return board->crews_ended < plan->threads;
 }
 

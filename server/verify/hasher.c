@@ -128,12 +128,7 @@ int64_t hasher_room(struct hasher *hasher, const struct algo *algo, double secon
     double room = 0;
     for (size_t i = 0; i < choices.count; i++)
         room += room_within(choices.loads[i], seconds);
-    if (choices.count > choices.devices)
-        return (int64_t)room;
-    /* Only the CPU can confirm a bad share, so idle devices do not make up for its backlog. */
-    struct engine *cpu = hasher->engines[CPU];
-    double confirming = room_within(cpu->load(cpu, algo), seconds);
-    return (int64_t)(confirming < 0 ? fmin(room, confirming) : room);
+    return (int64_t)room;
 }
 
 static uint8_t index_of(struct hasher *hasher, const struct engine *engine)
@@ -187,6 +182,31 @@ static struct queue take_run(struct queue *tasks)
     return run;
 }
 
+/* Shares were let in at a device's pace, which those who take over may not have. */
+static void shed_excess(const struct hasher *hasher, struct queue *tasks, double room)
+{
+    struct queue kept = {0}, shed = {0};
+    for (struct link *link; (link = queue_pop(tasks));) {
+        task_of(link)->unchecked =
+            hasher->options.max_wait_seconds > 0 && (double)kept.count >= room;
+        queue_push(task_of(link)->unchecked ? &shed : &kept, link);
+    }
+    *tasks = kept;
+    deliver(&shed);
+}
+
+static void confirm(struct hasher *hasher, struct queue *tasks)
+{
+    struct engine *cpu = hasher->engines[CPU];
+    for (struct queue run; (run = take_run(tasks)).first;) {
+        shed_excess(hasher, &run,
+                    room_within(cpu->load(cpu, item_of(run.first)->algo),
+                                hasher->options.max_wait_seconds));
+        if (run.first)
+            cpu->submit(cpu, &run);
+    }
+}
+
 static void on_hashed(void *context, struct engine *engine, struct queue *tasks)
 {
     struct hasher *hasher = context;
@@ -205,16 +225,20 @@ static void on_hashed(void *context, struct engine *engine, struct queue *tasks)
         }
         queue_push(task->doubted ? &doubtful : &settled, link);
     }
-    for (struct queue run; (run = take_run(&doubtful)).first;)
-        hasher->engines[CPU]->submit(hasher->engines[CPU], &run);
+    confirm(hasher, &doubtful);
     deliver(&settled);
 }
 
 static void on_failed(void *context, struct engine *engine, struct queue *tasks, const char *reason)
 {
-    take_out(context, index_of(context, engine), reason);
-    for (struct queue run; (run = take_run(tasks)).first;)
-        hasher_submit(context, &run, NULL);
+    struct hasher *hasher = context;
+    take_out(hasher, index_of(hasher, engine), reason);
+    for (struct queue run; (run = take_run(tasks)).first;) {
+        shed_excess(hasher, &run,
+                    (double)hasher_room(hasher, item_of(run.first)->algo,
+                                        hasher->options.max_wait_seconds));
+        hasher_submit(hasher, &run, NULL);
+    }
 }
 
 struct engine_callbacks hasher_callbacks(struct hasher *hasher)

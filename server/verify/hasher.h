@@ -1,6 +1,6 @@
 /* All the engines as one. It sends each task where it will finish first, has the CPU confirm any
- * result that goes against a miner, and takes a faulty device out and redoes its work. So every
- * task comes back with a result that can be relied on. Threads: submit and room may be called from
+ * result that goes against a miner, and takes a faulty device out and redoes its work. So any
+ * result that comes back can be relied on. Threads: submit and room may be called from
  * any thread, the others from one at a time. */
 #ifndef SERVER_VERIFY_HASHER_H
 #define SERVER_VERIFY_HASHER_H
@@ -15,6 +15,9 @@ struct hasher_options {
     enum backend backend;
     unsigned cpu_threads; /* 0 for one on each core */
     uint32_t devices;     /* a bit for each entry of devices_list; 0 lets the backend pick */
+    /* Work that a device leaves to be confirmed or redone comes back `unchecked` if it would wait
+     * longer than this. 0 for no limit. */
+    double max_wait_seconds;
     struct gpu_options gpu;
 };
 
@@ -26,6 +29,7 @@ struct hash_client {
 struct hash_task {
     struct hash_item item;
     struct hash_client *client;
+    bool unchecked;    /* it came back without a result, which is our fault */
     bool confirm_miss; /* a miner says that it meets the target */
     uint8_t engine;    /* whose result stands */
     uint8_t doubted;   /* the device that the CPU is checking, or 0; start at 0 */

@@ -139,9 +139,23 @@ void share_admit(struct request *share, enum verdict screened)
     session_count_share(connection, share->job);
 }
 
+static void turn_busy(struct request *share)
+{
+    share->verdict = VERDICT_BUSY;
+    share->detail = NULL;
+    if (share->holds_key)
+        key_set_release(&share->job->keys, share->key, share->key_size);
+    share->holds_key = false;
+}
+
 void share_on_hashed(struct mailbox *mailbox, struct link *letter)
 {
     struct request *share = share_of(letter);
+    if (share->task.unchecked) {
+        turn_busy(share);
+        record(share, VERDICT_BUSY);
+        return;
+    }
     count_one(&CONTAINER_OF(mailbox, struct shard, hashed)->counters.hashed[share->task.engine]);
     record(share, share->connection->session.dialect->judge(share));
 }
@@ -156,16 +170,6 @@ void shares_send_on(struct shard *shard)
     send_batch(shard);
 }
 
-static void void_share(struct request *share)
-{
-    share->verdict = VERDICT_BUSY;
-    share->detail = NULL;
-    if (share->job)
-        share->job->block->journalled_at = 0;
-    if (share->holds_key)
-        key_set_release(&share->job->keys, share->key, share->key_size);
-}
-
 void shares_on_journalled(struct mailbox *mailbox, struct link *letter)
 {
     struct shard *shard = CONTAINER_OF(mailbox, struct shard, journalled);
@@ -173,7 +177,9 @@ void shares_on_journalled(struct mailbox *mailbox, struct link *letter)
     for (struct link *link; (link = queue_pop(&batch->shares));) {
         struct request *share = share_of(link);
         if (!batch->batch.durable)
-            void_share(share);
+            turn_busy(share);
+        if (!batch->batch.durable && share->job) /* its block's record may have been lost too */
+            share->job->block->journalled_at = 0;
         count_one(&shard->counters.verdicts[share->verdict]);
         tap_verdict(share);
         share->ready = true;

@@ -59,6 +59,9 @@ class Client:
             self.notified(message)
         return message
 
+    def lines_waiting(self):
+        return self.socket.recv(1 << 20, socket.MSG_PEEK).count(b"\n")
+
     def reply(self):
         while (message := self.message()) and "method" in message:
             pass

@@ -118,11 +118,11 @@ def test_check_names_the_file_and_the_key(tmp_path, path, value, says):
     (b'{\n"node": 1,\n}', "line 3"), (b'{\n// one\n}', "no comments"), (b"", "line 1"),
     (b'{"node": 1,\n"node": 2}', "duplicate"), ("{}".encode("utf-16"), "UTF-16"),
     ('{“node”: 1}'.encode(), "straight double quotes"), (b"[]", "one JSON object"),
-    (b'{"url" "redis://:pw@h"}', "line 1")])
+    (b'{"url" "redis://:xyzzy@h"}', "line 1"), (b'{"url": "redis://:"xyzzy@h"}', "line 1")])
 def test_check_names_the_line_of_bad_json(tmp_path, text, says):
     done = check(tmp_path, text)
     assert done.returncode == 1 and "pool.json" in done.stderr and says in done.stderr
-    assert "pw@" not in done.stderr
+    assert "xyzzy" not in done.stderr
 
 
 @pytest.mark.parametrize("difficulty", [0, -1, 1e-19, 1e19, "1"])

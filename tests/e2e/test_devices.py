@@ -1,7 +1,6 @@
 """Backends, the kernel cache, and devices that fail. PoCL stands in for GPUs."""
 import json
 import re
-import socket
 
 import pytest
 
@@ -101,4 +100,4 @@ def test_a_pool_that_fills_the_arena_does_not_starve_another(serve):
     flood.send_shares(flood.mine(60))
     assert flood.reply()["error"] is None
     assert other.submit(other.share()) in ("accepted", "low_difficulty")
-    assert flood.socket.recv(1 << 20, socket.MSG_PEEK).count(b"\n") < 50
+    assert flood.lines_waiting() < 50

@@ -116,6 +116,17 @@ def test_a_rolled_back_or_emptied_redis_is_made_whole(serve, redis):
     assert len(redis.stream()) == 5 and "epoch" in redis.hash("assay:node:1")
 
 
+def test_losing_only_the_nodes_key_counts_nothing_twice(serve, redis):
+    miner = Miner(serve().port)
+    miner.earn(3)
+    redis.expect_accepted(3)
+    redis("del", "assay:node:1")
+    wait_for(lambda: redis.hash("assay:node:1"))
+    miner.earn(1)
+    wait_for(lambda: len(redis.hash("assay:node:1")) == 2)
+    assert redis.totals() == {"accepted": "4", "work": "4"}
+
+
 @pytest.mark.parametrize("spoil, mend, says", [
     (["set", "assay:{main}:worker:bob:default", "x"], ["del", "assay:{main}:worker:bob:default"],
      "worker:bob:default: WRONGTYPE"),
@@ -153,7 +164,7 @@ def test_only_totals_and_the_round_are_kept_for_ever(serve, redis):
     wait_for(lambda: redis.totals().get("rejected") == "5000")
     assert 0 < len(redis.stream()) < 2000
     lasting = {key for key in redis("keys", "assay:{main}:*") if redis("ttl", key) == ["-1"]}
-    assert lasting == {"assay:{main}:totals", "assay:{main}:round", "assay:{main}:shares"}
+    assert lasting == {"assay:{main}:" + kind for kind in ["totals", "round", "shares", "cursors"]}
 
 
 @pytest.mark.parametrize("url", ["redis://:p%40ss@127.0.0.1:{port}/3", "unix://:p@ss@{socket}?db=3",
@@ -198,6 +209,19 @@ def test_a_failed_sync_is_busy_and_never_counted(serve, redis, faults, voiding_f
     server.kill()
     server.start().stop()
     redis.expect_accepted(2)
+
+
+def test_a_tail_that_could_not_be_voided_is_voided_at_the_stop(serve, redis, faults):
+    server = serve(env=faults.env)
+    miner = Miner(server.port)
+    for fault in "truncate-fails", "sync-fails":
+        faults.on(fault)
+    assert miner.submit(miner.mine(1)[0]) == "busy"
+    for fault in "truncate-fails", "sync-fails":
+        faults.off(fault)
+    server.stop()
+    server.start().stop()
+    assert redis.totals() == {}
 
 
 def test_a_full_disk_is_busy_until_it_clears(serve, redis):

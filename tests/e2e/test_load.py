@@ -77,3 +77,20 @@ def test_load_explains_what_stops_it(serve):
                                 (1, ["--mix", "duplicate=60,low=60"], "--mix must be")]:
         done, _ = load(port, *options)
         assert done.returncode and says in done.stderr
+
+
+def test_load_gives_up_finding_and_fails_when_nothing_is_judged(serve, faults):
+    port = serve(algo="sha256d", port={"difficulty": 1e6}).port
+    done, _ = load(port, "--algo", "sha256d", "--find-seconds", 1)
+    assert done.returncode == 1 and "lower the port's difficulty" in done.stderr
+    port = serve(node=2, algo="sha256d", port={"difficulty": 1e-10}, env=faults.env).port
+    faults.on("sync-fails")
+    done, report = load(port, "--algo", "sha256d", "--mix", "stale=5")
+    assert done.returncode == 1 and report["busy"] == 1000
+    assert "no share was judged" in done.stderr and "no stale share was sent" in done.stderr
+
+
+def test_the_twin_of_a_busy_share_may_be_accepted(serve):
+    port = serve(max_queue_seconds=0.01, cpu_threads=1).port
+    done, report = load(port, "--shares", 120, "--miners", 60, "--mix", "duplicate=100")
+    assert done.returncode == 0 and report["busy"] and report["wrong"] == 0

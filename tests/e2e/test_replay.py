@@ -43,6 +43,10 @@ def test_no_password_is_captured(serve, capture):
     for each in miner, other:
         each.call("login", {"login": "bob", "pass": "hunter2"})
         each.call("mining.authorize", ["bob", "hunter2"])
+        each.call("getjob", {"pass": "hunter2"})
+        each.call("mining.authorize", [{"user": "bob", "pass": "hunter2"}])
+        each.send(b'{"method":"keepalived","params":[' + b"1e9," * 3000 + b"0]}\n")
+        each.reply()
         each.send(b'{"method":"login","params":{"pass":"hunter2"\n')
         each.reply()
     miner.earn(1)
@@ -79,7 +83,7 @@ def test_a_verdict_that_differs_is_listed(serve, capture, faults):
     faults.on("sync-fails")
     done, counts = replay(capture, env=faults.env)
     assert done.returncode == 1 and counts == (1, 1, 0)
-    assert re.search(f"line 3, .*captured accepted, now busy: .*{share[4]}", done.stdout)
+    assert re.search(f"line 3: captured accepted, now busy: .*{share[4]}", done.stdout)
 
 
 def test_a_capture_is_bounded_never_overwritten_and_plays_up_to_a_cut(serve, capture):

@@ -126,7 +126,7 @@ def test_an_endless_line_is_refused_after_earlier_shares_are_answered(serve):
 
 def test_ids_are_echoed_and_replies_keep_order(serve):
     miner = Miner(serve().port)
-    ids = [1, 1, 'a"b\n', None, -7, 2**63 - 1]
+    ids = [1, 1, 'a"b\n', None, 0.1, 2**63 - 1]
     methods = ["submit", "keepalived", "submit", "getjob", "submit", "nonsense"]
     text = "".join(json.dumps({"id": id, "method": method, "params": params}) + "\n"
                    for id, method, params in zip(ids, methods, miner.mine(len(ids))))

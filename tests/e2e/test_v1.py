@@ -221,3 +221,19 @@ def test_a_share_that_could_not_be_stored_is_busy_and_can_be_sent_again(pool, re
     faults.off("sync-fails")
     assert miner.submit(share) == "accepted"
     redis.expect_totals({"accepted": 1, "work": "0.0000000001"})
+
+
+def test_a_cryptonight_backlog_does_not_hold_up_v1_shares(serve):
+    server = serve(cpu_threads=1, max_queue_seconds=300, more_pools={"v1": {"algo": "scrypt"}})
+    flood, miner = Miner(server.ports[0]), V1Miner(server.ports[1], algo="scrypt")
+    flood.send_shares(flood.forge(150))
+    flood.reply()
+    miner.submit_all([miner.share() for _ in range(100)])
+    assert flood.lines_waiting() < 120
+
+
+def test_only_the_first_fixed_difficulty_binds_and_logins_are_bounded(pool):
+    miner = V1Miner(pool(difficulty=1).port, password="d=2")
+    assert miner.call("mining.authorize", ["bob", "d=4"])["result"] is True
+    assert "384" in miner.call("mining.authorize", ["eve+" + "0" * 400, ""])["error"][1]
+    assert miner.difficulty == 2 and miner.notices.count("mining.notify") == 1

@@ -44,10 +44,15 @@ static void deliver(struct hash_client *client, struct queue *done)
         sem_post(&delivered);
 }
 
+static double max_wait_seconds;
+
 static void open_with(enum backend backend, size_t device_count)
 {
     struct failure failure;
-    hasher = hasher_open(&(struct hasher_options){.backend = backend, .cpu_threads = 1}, &failure);
+    hasher = hasher_open(&(struct hasher_options){.backend = backend,
+                                                  .cpu_threads = 1,
+                                                  .max_wait_seconds = max_wait_seconds},
+                         &failure);
     assert_non_null(hasher);
     for (size_t i = 0; i < device_count; i++) {
         devices[i] =
@@ -180,7 +185,35 @@ TEST(auto_hashes_cheap_batches_in_place_until_the_device_is_quicker)
     hasher_close(hasher);
 }
 
-RUN_TESTS(cmocka_unit_test(a_miss_without_a_claim_is_confirmed_too),
+TEST(what_the_cpu_cannot_confirm_in_time_comes_back_unchecked)
+{
+    max_wait_seconds = 0.05;
+    open_with(BACKEND_OPENCL, 1);
+    max_wait_seconds = 0;
+    submit(COUNT_OF(tasks), forged);
+    finish(&devices[0], probe.answer, true);
+    assert_true(hasher_room(hasher, algos, 1) >= (int64_t)COUNT_OF(tasks));
+    for (size_t i = 0; i < COUNT_OF(tasks); i++)
+        sem_wait(&delivered);
+    assert_false(tasks[0].unchecked);
+    assert_int_equal(tasks[0].engine, 0);
+    assert_true(tasks[COUNT_OF(tasks) - 1].unchecked);
+    hasher_close(hasher);
+}
+
+TEST(one_algorithms_backlog_is_not_counted_against_another)
+{
+    open_with(BACKEND_CPU, 0);
+    probe_make(&probe, algo_find("scrypt"), 0);
+    submit(COUNT_OF(tasks), NULL);
+    assert_true(hasher_room(hasher, algos, 1) > 0);
+    expect_right_results(COUNT_OF(tasks));
+    hasher_close(hasher);
+}
+
+RUN_TESTS(cmocka_unit_test(what_the_cpu_cannot_confirm_in_time_comes_back_unchecked),
+          cmocka_unit_test(one_algorithms_backlog_is_not_counted_against_another),
+          cmocka_unit_test(a_miss_without_a_claim_is_confirmed_too),
           cmocka_unit_test(auto_hashes_cheap_batches_in_place_until_the_device_is_quicker),
           cmocka_unit_test(a_forged_claim_is_confirmed_on_the_cpu_and_the_device_stays),
           cmocka_unit_test(a_wrong_hash_harms_no_share_and_ends_the_device),

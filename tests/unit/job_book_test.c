@@ -64,6 +64,19 @@ TEST(a_full_set_retires_its_job_and_forgets_nothing)
     job_book_free(&book);
 }
 
-RUN_TESTS(cmocka_unit_test(a_share_is_judged_by_the_tip_when_it_arrived),
+TEST(busy_jobs_are_dropped_sooner)
+{
+    struct job_book book = {.first_id = 1, .next_id = 1};
+    for (int i = 0; i < 5; i++) {
+        add(&book, 0, 0);
+        book.newest->keys.used = JOB_SHARES_TO_RETIRE;
+    }
+    assert_int_equal(judge(&book, 1, 0), VERDICT_STALE);
+    assert_int_equal(judge(&book, 2, 0), VERDICT_ACCEPTED);
+    job_book_free(&book);
+}
+
+RUN_TESTS(cmocka_unit_test(busy_jobs_are_dropped_sooner),
+          cmocka_unit_test(a_share_is_judged_by_the_tip_when_it_arrived),
           cmocka_unit_test(a_job_dropped_while_its_shares_waited_is_our_fault),
           cmocka_unit_test(a_full_set_retires_its_job_and_forgets_nothing))
