@@ -50,10 +50,11 @@ bool header_batch_open(struct header_batch *batch, struct workshop *workshop,
 void header_batch_close(struct header_batch *batch)
 {
     header_batch_release(batch);
-    struct mirror *mirrors[] = {&batch->orders, &batch->hashes, &batch->verdicts, &batch->places,
-                                &batch->works};
-    for (size_t i = 0; i < COUNT_OF(mirrors); i++)
-        mirror_close(mirrors[i], &batch->lane);
+    mirror_close(&batch->orders, &batch->lane);
+    mirror_close(&batch->hashes, &batch->lane);
+    mirror_close(&batch->verdicts, &batch->lane);
+    mirror_close(&batch->places, &batch->lane);
+    mirror_close(&batch->works, &batch->lane);
     kernel_close(&batch->for_headers);
     kernel_close(&batch->for_shares);
     lane_close(&batch->lane);

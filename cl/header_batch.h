@@ -18,16 +18,14 @@ struct header_batch {
     struct mirror verdicts; /* a byte each: whether the hash meets its target */
 
     struct workshop *workshop;
-    bool needs_scratchpads;
     struct kernel for_headers, for_shares;
-    struct mirror places;
-    u32 place_count;
-    struct mirror works;
+    struct mirror places, works;
     struct {
         u64 serial, offset;
     } known_works[BATCH_WORKS_MAX];
-    u32 work_count;
     u64 works_size, works_sent;
+    u32 work_count, place_count;
+    bool needs_scratchpads;
 };
 
 /* `batch` is zeroed. Close it even if this fails. */

@@ -7,7 +7,7 @@
 
 #define CONTAINER_OF(pointer, type, member) \
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 /* The body must leave `link` in its queue. */
 #define QUEUE_FOREACH(link, queue) for ((link) = (queue)->first; (link); (link) = (link)->next)

@@ -31,7 +31,8 @@ void cn_hashing_blob(u8 blob[CN_BLOB_BYTES], const struct block_template *block,
                      const u8 *extranonce, u32 extranonce_size)
 {
     struct buffer own = {0};
-    buffer_add(&own, block->transaction.data, block->transaction.size);
+    memcpy(buffer_extend(&own, block->transaction.size), block->transaction.data,
+           block->transaction.size);
     memcpy(own.data + block->reserved_offset, extranonce, extranonce_size);
     memcpy(blob, block->header.data, CN_HEADER_BYTES);
     keccak256((const u8 *)own.data, (u32)own.size, blob + CN_HEADER_BYTES);

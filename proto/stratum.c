@@ -117,12 +117,12 @@ void stratum_write_id(struct buffer *out, const char *before, u64 id)
 static const char *refusal_text(const json_t *reply)
 {
     const json_t *error = json_object_get(reply, "error");
-    const json_t *places[] = {json_object_get(error, "message"), json_array_get(error, 1),
-                              json_object_get(reply, "reject-reason"), error};
-    for (size_t i = 0; i < COUNT_OF(places); i++)
-        if (json_is_string(places[i]))
-            return json_string_value(places[i]);
-    return NULL;
+    if (json_is_object(error))
+        return json_text_member(error, "message");
+    if (json_is_array(error))
+        return json_string_value(json_array_get(error, 1));
+    return json_string_value(json_is_string(error) ? error
+                                                   : json_object_get(reply, "reject-reason"));
 }
 
 /* Servers agree on neither codes nor wording, but they do on a few words. */

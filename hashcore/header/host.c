@@ -36,9 +36,9 @@ void HOST_FUNCTION(const struct queue *items)
             together[ways++] = item_of(link);
             link = link->next;
         } while (ways < SHA256_WAYS && link && item_of(link)->work == together[0]->work);
-        if (ways == SHA256_WAYS)
-            hash_together(together, SHA256_WAYS, scratchpad);
-        else
-            hash_together(together, 1, scratchpad);
+        UNROLL
+        for (u32 constant = 1; constant <= SHA256_WAYS; constant++)
+            if (ways == constant)
+                hash_together(together, constant, scratchpad);
     }
 }

@@ -11,14 +11,13 @@
 #include <jansson.h>
 
 struct port_config {
-    const struct pool_config *pool;
-    union address listen;
     struct work difficulty, min_difficulty, max_difficulty;
-    bool vardiff;
+    const struct pool_config *pool;
     double share_seconds;
-    bool short_targets, nicehash;
     const char *reconnect_host; /* or NULL */
+    union address listen;
     uint16_t reconnect_port;
+    bool vardiff, short_targets, nicehash;
 };
 
 struct pool_config {

@@ -6,24 +6,19 @@
 
 struct block *block_new(const struct algo *algo, u64 id, struct block_template form)
 {
-    struct block *block = NEW(struct block);
-    block->holders = 1;
-    block->id = id;
-    block->form = form;
-    bool usable;
-    if (algo->family == FAMILY_HEADER) {
-        block->work = v1_work_new(&form, V1_RESERVED_BYTES);
-        usable = block->work;
-        if (usable)
-            v1_notify_make(&block->notify, &form);
-    } else {
-        usable = form.header.size == CN_HEADER_BYTES &&
-                 (u64)form.reserved_offset + EXTRANONCE_BYTES <= form.transaction.size;
+    bool is_v1 = algo->family == FAMILY_HEADER;
+    struct header_work *work = is_v1 ? v1_work_new(&form, V1_RESERVED_BYTES) : NULL;
+    if (is_v1 ? !work
+              : form.header.size != CN_HEADER_BYTES ||
+                    (u64)form.reserved_offset + EXTRANONCE_BYTES > form.transaction.size) {
+        block_template_free(&form);
+        return NULL;
     }
-    if (usable)
-        return block;
-    block_release(block);
-    return NULL;
+    struct block *block = NEW(struct block);
+    *block = (struct block){.holders = 1, .id = id, .form = form, .work = work};
+    if (is_v1)
+        v1_notify_make(&block->notify, &form);
+    return block;
 }
 
 struct block *block_hold(struct block *block)
