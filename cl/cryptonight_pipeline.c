@@ -14,7 +14,7 @@
 
 #define SLICES 16
 /* Enough hashes in flight to use all of the memory's rate; more would only add to latency. */
-#define SLOTS_PER_COMPUTE_UNIT 192
+#define SLOTS_PER_COMPUTE_UNIT 224
 /* A fill takes this part of the slots at most, so that a burst does not move as one lump. */
 #define FILLS_FOR_ALL_SLOTS 12
 
@@ -206,7 +206,7 @@ static bool advance_side(struct cryptonight *cn, struct queue *done, struct fail
 static u32 spacing_for(const struct cryptonight *cn, size_t hashes)
 {
     const struct device *device = &cn->workshop->device;
-    size_t resident = device->compute_units * device->max_group_size * 5 / 4;
+    size_t resident = device->compute_units * device->max_group_size * 3 / 2;
     size_t spacing = cn->kernels[WALK].wave;
     while (spacing > 1 && hashes * spacing > resident)
         spacing /= 2;

@@ -87,8 +87,9 @@ static struct queue take_items(struct cpu_engine *cpu, struct backlog *backlog)
     struct engine_load turn = worker_turn(cpu, algo);
     size_t idle = cpu->worker_count - cpu->busy,
            fair_part = (backlog->waiting.count + idle - 1) / idle;
-    size_t wanted =
-        algo->family == FAMILY_HEADER ? turn.width : interleave_choose(&backlog->tuner, fair_part);
+    size_t wanted = algo->family == FAMILY_HEADER
+                        ? turn.width
+                        : interleave_choose(&backlog->tuner, fair_part, cpu->worker_count);
     struct queue items = {0};
     while (items.count < wanted && backlog->waiting.first)
         queue_push(&items, queue_pop(&backlog->waiting));

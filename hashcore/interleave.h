@@ -15,7 +15,7 @@ struct interleave {
 unsigned interleave_best(const struct interleave *tuner);
 
 /* How many ways to run next, when `available` items are there to take. */
-unsigned interleave_choose(const struct interleave *tuner, size_t available);
+unsigned interleave_choose(const struct interleave *tuner, size_t available, unsigned workers);
 
 void interleave_record(struct interleave *tuner, unsigned ways, double seconds);
 

@@ -26,7 +26,7 @@ struct miner_job {
 struct find {
     struct miner_job *job; /* held */
     u32 counter;
-    u8 hash[HASH_BYTES];
+    _Alignas(8) u8 hash[HASH_BYTES]; /* so that finds without it line up too */
 };
 
 /* A find that is being hashed. */

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times cn/0 on one core: Assay, an xmrig binary at each of its settings, and Monero's hash code.
+"""Times cn/0 on the CPU: Assay, an xmrig binary at each of its settings, and Monero's hash code.
 
 Monero's is a shared library that exports cn_slow_hash. All get transparent huge pages. Build xmrig
 with its donation at zero; it mines against an Assay on loopback whose shares are out of reach.
@@ -26,9 +26,9 @@ print(count / (time.monotonic() - start), blob.hex(), hash.raw.hex())
 """
 
 
-def assay_rate():
-    done = run("bench", "--algo", "cn/0", "--backend", "cpu", "--threads", 1, "--seconds", 4,
-               "--json")
+def assay_rate(threads):
+    done = run("bench", "--algo", "cn/0", "--backend", "cpu", "--threads", threads,
+               "--seconds", 4, "--json")
     assert done.returncode == 0, done.stderr
     return round(json.loads(done.stdout.splitlines()[-1])["rate"], 1)
 
@@ -40,12 +40,12 @@ def monero_rate(library):
     return round(float(rate), 1)
 
 
-def xmrig_rate(binary, ways):
+def xmrig_rate(binary, ways, threads):
     with fresh_server("cn/0", {"difficulty": 10**12}, backend="cpu") as (server, _):
         config, log = (server.log_path.with_name(name) for name in ["xmrig.json", "xmrig.log"])
         config.write_text(json.dumps({
             "autosave": False, "colors": False, "donate-level": 0, "print-time": 1,
-            "log-file": str(log), "cpu": {"huge-pages": False, "cn/0": [[ways, -1]]},
+            "log-file": str(log), "cpu": {"huge-pages": False, "cn/0": [[ways, -1]] * threads},
             "pools": [{"url": f"127.0.0.1:{server.port}", "user": "m", "algo": "cn/0"}]}))
         miner = subprocess.Popen([binary, "-c", config], env=HUGE_PAGES, stdin=subprocess.DEVNULL,
                                  stdout=subprocess.DEVNULL)
@@ -60,11 +60,14 @@ def main():
     parser.add_argument("--xmrig", required=True)
     parser.add_argument("--monero", required=True)
     parser.add_argument("--ways", type=int, nargs="+", default=[1, 2, 3, 4, 5])
+    parser.add_argument("--threads", type=int, default=1, help="Monero's code always has one")
     options = parser.parse_args()
-    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    print(json.dumps({"assay": assay_rate(), "monero": monero_rate(options.monero),
-                      "xmrig": {ways: xmrig_rate(options.xmrig, ways) for ways in options.ways},
-                      "assay_again": assay_rate()}))
+    threads = options.threads
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-threads:])
+    print(json.dumps({
+        "threads": threads, "assay": assay_rate(threads), "monero": monero_rate(options.monero),
+        "xmrig": {ways: xmrig_rate(options.xmrig, ways, threads) for ways in options.ways},
+        "assay_again": assay_rate(threads)}))
 
 
 if __name__ == "__main__":

@@ -138,7 +138,7 @@ TEST(portable_aes_agrees)
 static unsigned settle(struct interleave *tuner, unsigned ideal)
 {
     for (unsigned i = 0; i < 20000; i++) {
-        unsigned ways = interleave_choose(tuner, 100);
+        unsigned ways = interleave_choose(tuner, 100, 2);
         interleave_record(tuner, ways, (double)ways * (1 + abs((int)ways - (int)ideal)));
     }
     return interleave_best(tuner);
@@ -151,7 +151,7 @@ TEST(the_tuner_finds_and_follows_the_best_interleaving)
     assert_int_equal(settle(&tuner, 1), 1);
     assert_int_equal(settle(&tuner, CN_MAX_WAYS), CN_MAX_WAYS);
     for (unsigned available = 1; available <= CN_MAX_WAYS; available++)
-        assert_in_range(interleave_choose(&tuner, available), 1, available);
+        assert_in_range(interleave_choose(&tuner, available, 2), 1, available);
 }
 
 RUN_TESTS(cmocka_unit_test(every_engine_gets_hashes_and_targets_right),
