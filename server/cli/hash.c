@@ -6,6 +6,7 @@
 #include "proto/memory.h"
 #include "server/base/files.h"
 #include "server/base/log.h"
+#include "server/base/process.h"
 #include "server/cli/commands.h"
 
 #include <fcntl.h>
@@ -14,7 +15,13 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { INPUT_LINE_MAX = 1 << 20, LINES_UNDER_WAY_MAX = 1 << 17 };
+enum {
+    INPUT_LINE_MAX = 1 << 20,
+    LINES_UNDER_WAY_MAX = 1 << 17,
+    TASKS_AT_ONCE = 1024,
+    PARSERS_MAX = 8,
+    LINES_PER_PARSER = 128,
+};
 
 /* Under `auto`, GPUs are opened only once the CPU is this far behind, as opening takes a while. */
 #define BACKLOG_SECONDS_FOR_GPUS 1.0
@@ -22,6 +29,7 @@ enum { INPUT_LINE_MAX = 1 << 20, LINES_UNDER_WAY_MAX = 1 << 17 };
 
 struct entry {
     struct link link;
+    struct line line; /* until it is parsed */
     struct hash_task task;
     bool done, has_target;
     json_t *error;
@@ -164,27 +172,67 @@ static void send_on(struct stream *stream)
     finish(stream, &done);
 }
 
-static void take_line(struct stream *stream, const struct line *line)
+static void *parse_entries(void *entries)
 {
-    struct entry *entry = NEW(struct entry);
-    struct failure failure;
-    failure.text[0] = '\0';
-    const struct algo *algo = read_entry(entry, line, &failure) ? entry->task.item.algo : NULL;
-    entry->task.client = &stream->client;
-    entry->error = algo ? NULL : error_object(&failure);
-    entry->done = !algo;
-    stream->lines++;
-    stream->errors += !algo;
-    if (algo && stream->to_hash.first && item_of(stream->to_hash.first)->algo != algo)
-        send_on(stream);
-    queue_push(&stream->taken, &entry->link);
-    if (algo)
-        queue_push(&stream->to_hash, &entry->task.item.link);
+    struct link *link;
+    QUEUE_FOREACH (link, (struct queue *)entries) {
+        struct entry *entry = CONTAINER_OF(link, struct entry, link);
+        struct failure failure;
+        failure.text[0] = '\0';
+        entry->done = !read_entry(entry, &entry->line, &failure);
+        entry->error = entry->done ? error_object(&failure) : NULL;
+    }
+    return NULL;
+}
+
+/* JSON costs more than most of the hashes, so the cores share it. */
+static void parse_all(struct queue *entries, unsigned cores)
+{
+    struct queue parts[PARSERS_MAX] = {0};
+    pthread_t threads[PARSERS_MAX];
+    size_t total = entries->count, count = 1;
+    while (count < cores && count < PARSERS_MAX && count * LINES_PER_PARSER < total)
+        count++;
+    for (size_t i = 0; i < total; i++)
+        queue_push(&parts[i * count / total], queue_pop(entries));
+    for (size_t i = 1; i < count; i++)
+        threads[i] = start_thread("parser", parse_entries, &parts[i]);
+    parse_entries(&parts[0]);
+    for (size_t i = 0; i < count; i++) {
+        if (i)
+            pthread_join(threads[i], NULL);
+        queue_append(entries, &parts[i]);
+    }
+}
+
+static void take_lines(struct stream *stream, struct lines *lines)
+{
+    struct queue entries = {0};
+    for (struct line line; lines_next(lines, INPUT_LINE_MAX, &line) != LINES_NEED_MORE;) {
+        struct entry *entry = NEW(struct entry);
+        entry->line = line;
+        entry->task.client = &stream->client;
+        queue_push(&entries, &entry->link);
+    }
+    parse_all(&entries, usable_cores());
+    for (struct link *link; (link = queue_pop(&entries));) {
+        struct entry *entry = CONTAINER_OF(link, struct entry, link);
+        const struct queue *run = &stream->to_hash;
+        stream->lines++;
+        stream->errors += entry->done;
+        if (!entry->done && run->first &&
+            (item_of(run->first)->algo != entry->task.item.algo || run->count == TASKS_AT_ONCE))
+            send_on(stream);
+        queue_push(&stream->taken, link);
+        if (!entry->done)
+            queue_push(&stream->to_hash, &entry->task.item.link);
+    }
+    send_on(stream);
 }
 
 static bool take_file(struct stream *stream, int file, const char *name, struct failure *failure)
 {
-    static char bytes[64 << 10];
+    static char bytes[1 << 20];
     struct lines lines = {0};
     ssize_t size;
     do {
@@ -193,10 +241,8 @@ static bool take_file(struct stream *stream, int file, const char *name, struct 
             file_failure(failure, "read", name);
         else /* the last line may lack its newline */
             lines_add(&lines, size ? bytes : "\n", size ? (size_t)size : 1);
-        for (struct line line; lines_next(&lines, INPUT_LINE_MAX, &line) != LINES_NEED_MORE;)
-            take_line(stream, &line);
+        take_lines(stream, &lines);
         lines_keep(&lines);
-        send_on(stream);
     } while (size > 0 && !stream->failed);
     lines_free(&lines);
 

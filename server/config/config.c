@@ -197,8 +197,8 @@ static void read_storage(struct config *config, struct section *top)
 static void read_limits(struct config *config, struct section *top)
 {
     unsigned cores = usable_cores();
-    config->loops =
-        (unsigned)section_integer(top, "loops", 1, 64, cores < 128 ? (cores + 1) / 2 : 64);
+    config->loops = (unsigned)section_integer(
+        top, "loops", 1, 64, (uint64_t)fmin(fmax(cores / 2.0, fmin(cores, 2)), 64));
     config->max_connections = section_integer(top, "max_connections", 1, INT32_MAX, 100000);
     config->max_queue_seconds = section_number(top, "max_queue_seconds", 0.01, 300, 16);
     size_t i;

@@ -162,7 +162,7 @@ bool trial_of_stream(struct hasher *hasher, const struct algo *algo, double seco
     struct run run;
     struct queue done = open_run(&run, hasher, algo, count);
     size_t finished = 0, counted_from = 0;
-    double since = 0, now = 0;
+    double start = monotonic_seconds(), since = 0, now = 0;
     while (since == 0 || now - since < seconds) {
         struct queue fresh = renew_all(&run, &done);
         hasher_submit(hasher, &fresh, NULL);
@@ -172,6 +172,7 @@ bool trial_of_stream(struct hasher *hasher, const struct algo *algo, double seco
         if (since == 0 && finished >= count / 2) { /* the engines are full and warm */
             since = now;
             counted_from = finished;
+            seconds = fmax(seconds, 2 * (now - start)); /* slow hashes come back in waves */
         }
     }
     *trial = (struct trial){.rate = (double)(finished - counted_from) / (now - since)};

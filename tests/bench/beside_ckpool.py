@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Runs Assay and a ckpool-lhr binary through the same sha256d work, and prints a line of JSON each.
 
-A server, with its Redis, gets the last core, and the load generator the others. ckpool has a mock
-daemon on loopback, no donation, and stores nothing.
+For CPU time a server, with its Redis, gets the last core, and the load generator the others. ckpool
+has a mock daemon on loopback and no donation, and it stores nothing.
 """
 import argparse
 import contextlib
@@ -50,11 +50,12 @@ class Daemon(socketserver.StreamRequestHandler):
         if b"content-length" in headers:
             method = json.loads(self.rfile.read(int(headers[b"content-length"])))["method"]
             body = json.dumps({"result": self.result(method), "error": None, "id": 0}) + "\n"
-            self.wfile.write(f"HTTP/1.1 200 OK\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
+            head = f"HTTP/1.1 200 OK\r\nContent-Length: {len(body)}\r\n\r\n"
+            self.wfile.write((head + body).encode())
 
 
 @contextlib.contextmanager
-def ckpool(binary):
+def ckpool(binary, cores):
     with tempfile.TemporaryDirectory() as directory, \
             socketserver.ThreadingTCPServer(("127.0.0.1", 0), Daemon) as daemon:
         threading.Thread(target=daemon.serve_forever, daemon=True).start()
@@ -71,7 +72,7 @@ def ckpool(binary):
             log = Path(directory, "ckpool.log")
             wait_for(lambda: log.exists() and "Network diff" in log.read_text())
             time.sleep(1)
-            pin(process, CORES[-1:])
+            pin(process, cores)
             yield process, port
         finally:
             process.kill()
@@ -80,19 +81,19 @@ def ckpool(binary):
 
 
 @contextlib.contextmanager
-def assay(**options):
-    os.sched_setaffinity(0, CORES[-1:])
+def assay(cores, **options):
+    os.sched_setaffinity(0, cores)
     with fresh_server("sha256d", **options) as (server, redis):
         os.sched_setaffinity(0, CORES[:-1])
         yield server, redis
 
 
 def compare_cpu(binary, case, options):
-    with ckpool(binary) as (process, port):
+    with ckpool(binary, CORES[-1:]) as (process, port):
         before = cpu_seconds(process)
         theirs = load(port, "sha256d", *options)
         theirs_us = 1e6 * (cpu_seconds(process) - before) / theirs["sent"]
-    with assay() as (server, redis):
+    with assay(CORES[-1:]) as (server, redis):
         ours = load_into_redis(server, redis, "sha256d", *options)
     return {"case": case, "ckpool_us": round(theirs_us, 2), "assay_us": ours["assay_us"],
             "redis_us": ours["redis_us"],
@@ -146,17 +147,18 @@ def await_block(connection):
     connection.recv(1, socket.MSG_PEEK)
 
 
-def compare_connections(binary):
+def compare_connections(binary, cores):
     def add_block(connection):
         drain(connection)
         Daemon.height += 1
         connection.recv(1, socket.MSG_PEEK)
 
-    with ckpool(binary) as (process, port):
+    with ckpool(binary, cores) as (process, port):
         theirs = hold_connections(process, port, add_block)
-    with assay(block_seconds=3) as (server, _):
+    with assay(cores, block_seconds=3) as (server, _):
         ours = hold_connections(server.process, server.port, await_block)
-    return {"case": f"{CONNECTIONS} connections", "ckpool": theirs, "assay": ours}
+    return {"case": f"{CONNECTIONS} connections", "cores": len(cores), "ckpool": theirs,
+            "assay": ours}
 
 
 def main():
@@ -167,7 +169,8 @@ def main():
     os.sched_setaffinity(0, CORES[:-1])
     for case, options in CASES.items():
         print(json.dumps(compare_cpu(binary, case, options)), flush=True)
-    print(json.dumps(compare_connections(binary)))
+    for cores in CORES[-1:], CORES:
+        print(json.dumps(compare_connections(binary, cores)), flush=True)
 
 
 if __name__ == "__main__":
