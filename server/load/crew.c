@@ -284,7 +284,7 @@ static void on_turn_end(uv_prepare_t *handle)
     enum load_phase phase = crew->board->phase;
     while (phase == LOGGING_IN && crew->started < crew->count && crew->joining < LOGINS_AT_ONCE)
         join(&crew->members[crew->started++]);
-    if (phase == SENDING || (phase == FINDING && !crew->stocked))
+    if (phase == SENDING || (phase == FINDING && !crew->stocked && !crew->board->found_enough))
         find_shares(crew);
     if (phase == SENDING)
         send_shares(crew);
@@ -315,7 +315,8 @@ static void on_tick(uv_timer_t *timer)
     if (!answers_due && !crew->joining)
         crew->heard_at = monotonic_seconds();
     check(crew, monotonic_seconds() - crew->heard_at > SILENCE_SECONDS ? UV_ETIMEDOUT : 0);
-    if (phase == FINDING && !crew->stocked && !crew->finders.first && !crew->hashing) {
+    if (phase == FINDING && !crew->stocked && (!crew->finders.first || board->found_enough) &&
+        !crew->hashing) {
         crew->stocked = true;
         board->crews_stocked++;
     }

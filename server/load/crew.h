@@ -17,6 +17,7 @@ struct load_board {
     struct hasher *hasher; /* no crew uses it between being stocked and SENDING */
     double started_at;     /* set before SENDING */
     _Atomic enum load_phase phase;
+    atomic_bool found_enough; /* crews count as stocked whatever they hold */
 
     _Atomic uint64_t logged_in, found, answered;
     _Atomic uint64_t crews_stocked, crews_ended;

@@ -67,21 +67,17 @@ static void watch_finding(struct swarm *swarm)
 {
     const struct load_plan *plan = swarm->board.plan;
     double spent = monotonic_seconds() - swarm->finding_since, found = (double)swarm->board.found;
-    struct failure failure;
-    if (found > 4 * (double)plan->shares + 1000)
-        failure_set(
-            &failure,
-            "new blocks discard shares faster than they are found; send fewer, or slow the blocks");
-    else if (spent > plan->finding_seconds ||
-             (spent > FORECAST_AFTER_SECONDS &&
-              found / spent * plan->finding_seconds <
-                  fmin((double)plan->shares, (double)plan->miners * STOCK_MAX)))
-        failure_set(&failure,
-                    "only %.0f shares were found in %.0f seconds; lower the port's difficulty, "
-                    "send fewer, or raise --find-seconds",
-                    found, spent);
-    else
+    double needed = fmin((double)plan->shares, (double)plan->miners * STOCK_MAX);
+    /* Then new blocks are discarding shares faster than they are found. */
+    swarm->board.found_enough = found > 2 * needed;
+    if (spent <= plan->finding_seconds &&
+        (spent <= FORECAST_AFTER_SECONDS || found / spent * plan->finding_seconds >= needed))
         return;
+    struct failure failure;
+    failure_set(&failure,
+                "only %.0f shares were found in %.0f seconds; lower the port's difficulty, send "
+                "fewer, or raise --find-seconds",
+                found, spent);
     load_fail(&swarm->board, &failure);
 }
 

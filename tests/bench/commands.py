@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times `assay hash` on a million fresh lines, and a server's start with a cold and a warm cache."""
+"""Times `assay hash` on a million fresh lines, and start-up with a cold and a warm cache."""
 import argparse
 import hashlib
 import json

@@ -33,8 +33,9 @@ def mine(options, name, algo, port, command, accepted_pattern, connect_pattern):
             miner.wait()
         text, totals, shares = log.read_text(), redis.totals(), redis.stream()
         jobs, difficulties = ({line[column] for line in shares} for column in (6, 4))
+        engines = re.findall(r"\d+ judged on [^;]+", server.log().strip())
         print(f"{name} {algo}: shares for {len(jobs)} jobs at {len(difficulties)} difficulties; "
-              f"{totals}; {re.findall(r'[0-9]+ judged on [^;]+', server.log().strip())}", flush=True)
+              f"{totals}; {engines}", flush=True)
         assert len(re.findall(connect_pattern, text)) == 1, "it reconnected:\n" + text
         assert totals.get("rejected") == totals.get("rejected:stale"), text
         assert len(re.findall(accepted_pattern, text)) == int(totals["accepted"]), text

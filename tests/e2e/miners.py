@@ -140,7 +140,7 @@ def sha256d(data):
 
 
 class V1Miner(Client):
-    """Speaks Stratum V1. It builds headers and targets itself, and hashes with hashlib if it can."""
+    """Speaks Stratum V1. It builds its own headers and targets, and prefers hashlib to Assay."""
 
     def __init__(self, port, login="alice", password="x", algo="sha256d", greet=True):
         super().__init__(port)

@@ -90,6 +90,14 @@ def test_load_gives_up_finding_and_fails_when_nothing_is_judged(serve, faults):
     assert "no share was judged" in done.stderr and "no stale share was sent" in done.stderr
 
 
+@pytest.mark.plain
+def test_load_sends_even_when_blocks_outpace_its_finding(serve):
+    port = serve(algo="scrypt", port={"difficulty": 3e-5}, block_seconds=0.1).port
+    done, report = load(port, "--algo", "scrypt", "--shares", 2000, "--miners", 2, "--seconds", 1,
+                        "--in-flight", 1)
+    assert report["sent"] and report["wrong"] == 0 and "found while sending" in done.stderr
+
+
 def test_the_twin_of_a_busy_share_may_be_accepted(serve):
     port = serve(max_queue_seconds=0.01, cpu_threads=1).port
     done, report = load(port, "--shares", 120, "--miners", 60, "--mix", "duplicate=100")
