@@ -32,10 +32,11 @@ def test_auto_uses_only_gpus(serve):
 
 @pytest.mark.threads
 def test_several_devices_share_the_work(serve):
-    server = serve(backend="opencl", devices=[0, 1], env={"POCL_DEVICES": "pthread pthread"})
-    Miner(server.port).earn(60)
+    server = serve(backend="opencl", devices=[0, 1], env={"POCL_DEVICES": "pthread pthread"},
+                   gpu_memory="8 MiB", max_queue_seconds=300)
+    Miner(server.port).earn(100)  # 25 times one device's slots, so even a far slower one gets some
     cpu, first, second = judged(server)
-    assert cpu == 0 and first and second and first + second == 60
+    assert cpu == 0 and first and second and first + second == 100
 
 
 @pytest.mark.parametrize("fault, says", [("device-lies", "the CPU disagrees"),
