@@ -24,7 +24,7 @@ struct envelope {
     json_t *root;
 };
 
-/* What an envelope points to lasts until it is closed. A thread has one open at a time. */
+/* What an envelope points to lasts until it is closed. */
 void envelope_open(struct envelope *envelope, const char *line, size_t size);
 void envelope_close(struct envelope *envelope);
 
