@@ -33,6 +33,12 @@ bool json_hex(const json_t *value, uint8_t *bytes, size_t size)
            hex_decode(bytes, size, json_string_value(value), json_string_length(value));
 }
 
+bool json_add_hex(struct buffer *out, const json_t *value)
+{
+    size_t size = json_string_length(value) / 2;
+    return json_hex(value, buffer_extend(out, size), size);
+}
+
 static int append_piece(const char *text, size_t size, void *out)
 {
     buffer_add(out, text, size);

@@ -17,6 +17,9 @@ const char *json_text_member(const json_t *object, const char *key);
 /* True if `value` is a string of exactly `size` bytes in hex. */
 bool json_hex(const json_t *value, uint8_t *bytes, size_t size);
 
+/* Adds the bytes of a hex string of any length. False if `value` is not one. */
+bool json_add_hex(struct buffer *out, const json_t *value);
+
 /* Compact, with a NUL after it. */
 void json_append(struct buffer *out, const json_t *value);
 

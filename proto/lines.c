@@ -22,7 +22,7 @@ static bool is_blank(const struct line *line)
     return true;
 }
 
-enum lines_result lines_next(struct lines *lines, size_t limit, struct line *line)
+bool lines_next(struct lines *lines, size_t limit, struct line *line)
 {
     while (lines->unread_size) {
         const char *end = memchr(lines->unread, '\n', lines->unread_size);
@@ -38,12 +38,10 @@ enum lines_result lines_next(struct lines *lines, size_t limit, struct line *lin
         lines->skipping = !end;
         if (was_skipping)
             continue;
-        if (size > limit)
-            return LINES_TOO_LONG;
-        if (!is_blank(line))
-            return LINES_READY;
+        if (size > limit || !is_blank(line))
+            return true;
     }
-    return LINES_NEED_MORE;
+    return false;
 }
 
 void lines_keep(struct lines *lines)

@@ -22,13 +22,11 @@ struct line {
     uint64_t offset;
 };
 
-enum lines_result { LINES_NEED_MORE, LINES_READY, LINES_TOO_LONG };
-
 /* `bytes` are borrowed until lines_keep, which must come before the next lines_add. */
 void lines_add(struct lines *lines, const char *bytes, size_t size);
-/* Passes over blank lines. One of more than `limit` bytes is reported once, before its end comes.
- */
-enum lines_result lines_next(struct lines *lines, size_t limit, struct line *line);
+/* False when more input is needed. Passes over blank lines. One of more than `limit` bytes comes
+ * once, before its end has arrived, and its size shows that it is too long. */
+bool lines_next(struct lines *lines, size_t limit, struct line *line);
 void lines_keep(struct lines *lines);
 void lines_free(struct lines *lines);
 

@@ -74,6 +74,13 @@ int tcp_connect(uv_connect_t *request, uv_tcp_t *tcp, const union address *serve
     return error ? error : uv_tcp_connect(request, tcp, &server->any, connected);
 }
 
+void lend_read_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
+{
+    (void)handle, (void)suggested;
+    static _Thread_local char bytes[64 << 10];
+    *buffer = (uv_buf_t){bytes, sizeof bytes};
+}
+
 struct waiting_write {
     uv_write_t request;
     struct buffer bytes;

@@ -33,6 +33,10 @@ bool is_network(const char *text);
 int tcp_connect(uv_connect_t *request, uv_tcp_t *tcp, const union address *server, uint64_t number,
                 uint64_t total, uv_connect_cb connected);
 
+/* For uv_read_start. It lends the thread's one buffer, so a read must be used up in its callback.
+ */
+void lend_read_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer);
+
 /* Writes and empties `output`. If some of it had to wait, `sent` runs once that has gone or failed.
  * False if the stream is broken. */
 bool stream_send(uv_stream_t *stream, struct buffer *output,

@@ -47,7 +47,6 @@ struct player {
     struct caller **callers; /* by number */
     struct queue writers;
     size_t unanswered, in_transit;
-    char read_buffer[64 << 10];
 };
 
 static void check(struct player *player, int status)
@@ -109,13 +108,6 @@ static void hang_up(struct caller *caller)
     uv_close((uv_handle_t *)&caller->tcp, on_closed);
 }
 
-static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
-{
-    (void)suggested;
-    struct player *player = CONTAINER_OF(handle, struct caller, tcp)->player;
-    *buffer = (uv_buf_t){player->read_buffer, sizeof player->read_buffer};
-}
-
 static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
 {
     struct caller *caller = CONTAINER_OF(stream, struct caller, tcp);
@@ -125,7 +117,7 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
         return;
     }
     lines_add(&caller->lines, buffer->base, (size_t)size);
-    for (struct line line; lines_next(&caller->lines, SERVER_LINE_MAX, &line) != LINES_NEED_MORE;) {
+    for (struct line line; lines_next(&caller->lines, SERVER_LINE_MAX, &line);) {
         json_error_t error;
         json_t *message = json_parse(line.text, line.size, 0, &error);
         if (!json_object_get(message, "method") && caller->unanswered.count)
@@ -139,7 +131,8 @@ static void on_connected(uv_connect_t *request, int status)
 {
     struct caller *caller = CONTAINER_OF(request, struct caller, connect);
     caller->player->in_transit--;
-    check(caller->player, status ? status : uv_read_start(request->handle, lend_buffer, on_read));
+    check(caller->player,
+          status ? status : uv_read_start(request->handle, lend_read_buffer, on_read));
 }
 
 static struct caller *call(struct player *player, const struct event *event)

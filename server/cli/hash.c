@@ -51,6 +51,12 @@ struct stream {
     size_t hashing;
 };
 
+static void free_entry(struct entry *entry)
+{
+    json_decref(entry->error);
+    free(entry);
+}
+
 static void print_entry(const struct entry *entry)
 {
     if (entry->error) {
@@ -71,8 +77,7 @@ static void print_ready(struct stream *stream)
     while (stream->entries.first && CONTAINER_OF(stream->entries.first, struct entry, link)->done) {
         struct entry *entry = CONTAINER_OF(queue_pop(&stream->entries), struct entry, link);
         print_entry(entry);
-        json_decref(entry->error);
-        free(entry);
+        free_entry(entry);
     }
     fflush(stdout);
     pthread_cond_signal(&stream->progressed);
@@ -156,9 +161,8 @@ static void send_on(struct stream *stream)
                      (int64_t)stream->to_hash.count))
         stream->failed = stream->failed || !hasher_prepare(stream->hasher, algo, stream->failure);
     if (stream->failed) {
-        for (struct link *link; (link = queue_pop(&stream->taken));
-             free(CONTAINER_OF(link, struct entry, link)))
-            json_decref(CONTAINER_OF(link, struct entry, link)->error);
+        for (struct link *link; (link = queue_pop(&stream->taken));)
+            free_entry(CONTAINER_OF(link, struct entry, link));
         stream->to_hash = (struct queue){0};
     }
     pthread_mutex_lock(&stream->lock);
@@ -208,7 +212,7 @@ static void parse_all(struct queue *entries, unsigned cores)
 static void take_lines(struct stream *stream, struct lines *lines)
 {
     struct queue entries = {0};
-    for (struct line line; lines_next(lines, INPUT_LINE_MAX, &line) != LINES_NEED_MORE;) {
+    for (struct line line; lines_next(lines, INPUT_LINE_MAX, &line);) {
         struct entry *entry = NEW(struct entry);
         entry->line = line;
         entry->task.client = &stream->client;

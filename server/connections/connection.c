@@ -146,19 +146,12 @@ static void take_lines(struct connection *connection)
     while (connection->lines.offset < connection->input_end &&
            !(connection->held_back = must_wait(connection))) {
         struct line line;
-        if (lines_next(&connection->lines, STRATUM_LINE_MAX, &line) == LINES_NEED_MORE)
+        if (!lines_next(&connection->lines, STRATUM_LINE_MAX, &line))
             break;
         session_take_line(connection, &line);
         answer_ready(connection);
     }
     lines_keep(&connection->lines);
-}
-
-static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
-{
-    (void)suggested;
-    struct shard *shard = connection_of(handle)->shard;
-    *buffer = (uv_buf_t){shard->read_buffer, sizeof shard->read_buffer};
 }
 
 static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer);
@@ -170,7 +163,7 @@ static void set_reading(struct connection *connection, bool wanted)
     connection->reading = wanted;
     if (!wanted)
         uv_read_stop(stream_of(connection));
-    else if (uv_read_start(stream_of(connection), lend_buffer, on_read) != 0)
+    else if (uv_read_start(stream_of(connection), lend_read_buffer, on_read) != 0)
         close_socket(connection);
 }
 

@@ -64,7 +64,6 @@ struct shard {
     size_t requests; /* unanswered */
     bool stopping;
     double stopping_since;
-    char read_buffer[64 << 10];
 };
 
 /* From any thread. */

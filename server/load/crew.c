@@ -50,7 +50,6 @@ struct crew {
     uint64_t left, turns, churned;
     double heard_at;
     struct load_report report;
-    char read_buffer[64 << 10];
 };
 
 void load_fail(struct load_board *board, const struct failure *failure)
@@ -142,13 +141,6 @@ static void review(struct member *member)
         sit(&crew->writers, &member->writer);
 }
 
-static void lend_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
-{
-    (void)suggested;
-    struct crew *crew = CONTAINER_OF(handle, struct member, tcp)->crew;
-    *buffer = (uv_buf_t){crew->read_buffer, sizeof crew->read_buffer};
-}
-
 static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
 {
     struct member *member = CONTAINER_OF(stream, struct member, tcp);
@@ -178,7 +170,7 @@ static void on_connected(uv_connect_t *request, int status)
 {
     struct member *member = CONTAINER_OF(request, struct member, connect);
     if (!status)
-        status = uv_read_start(request->handle, lend_buffer, on_read);
+        status = uv_read_start(request->handle, lend_read_buffer, on_read);
     check(member->crew, status);
     if (status)
         return;

@@ -222,8 +222,7 @@ bool miner_read(struct miner *miner, const char *bytes, size_t size, struct load
     bool fine = true;
     double now = monotonic_seconds();
     lines_add(&miner->lines, bytes, size);
-    for (struct line line;
-         fine && lines_next(&miner->lines, SERVER_LINE_MAX, &line) != LINES_NEED_MORE;)
+    for (struct line line; fine && lines_next(&miner->lines, SERVER_LINE_MAX, &line);)
         fine = read_line(miner, &line, now, report, failure);
     lines_keep(&miner->lines);
     return fine;

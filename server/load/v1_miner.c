@@ -11,12 +11,6 @@ static void greet(struct miner *miner)
     miner_call(miner, SUBSCRIBE, "mining.subscribe", json_pack("[s]", "assay/" ASSAY_VERSION));
 }
 
-static bool add_hex(struct buffer *out, const json_t *value)
-{
-    size_t size = json_string_length(value) / 2;
-    return json_hex(value, buffer_extend(out, size), size);
-}
-
 static bool read_template(const struct miner *miner, const json_t *params,
                           struct block_template *block)
 {
@@ -29,7 +23,7 @@ static bool read_template(const struct miner *miner, const json_t *params,
         read = v1_read_word(json_array_get(params, 5 + i), &word);
         store_le(header + offsets[i], word, 4);
     }
-    if (!read || !add_hex(&block->transaction, json_array_get(params, 2)))
+    if (!read || !json_add_hex(&block->transaction, json_array_get(params, 2)))
         return false;
     v1_swap_previous(header + V1_PREVIOUS, previous);
     buffer_add(&block->header, header, sizeof header);
@@ -40,7 +34,7 @@ static bool read_template(const struct miner *miner, const json_t *params,
     const json_t *branch;
     json_array_foreach (json_array_get(params, 4), i, branch)
         read = read && json_hex(branch, buffer_extend(&block->branches, HASH_BYTES), HASH_BYTES);
-    return read && add_hex(&block->transaction, json_array_get(params, 3));
+    return read && json_add_hex(&block->transaction, json_array_get(params, 3));
 }
 
 static bool read_notify(struct miner *miner, const json_t *params, struct failure *failure)
@@ -67,7 +61,7 @@ static bool read_subscription(struct miner *miner, const json_t *result)
 {
     json_int_t size = json_integer_value(json_array_get(result, 2));
     if (size < 1 || size > EXTRANONCE2_MAX ||
-        !add_hex(&miner->extranonce1, json_array_get(result, 1)))
+        !json_add_hex(&miner->extranonce1, json_array_get(result, 1)))
         return false;
     miner->extranonce2_size = (u32)size;
     miner_call(miner, AUTHORIZE, "mining.authorize",

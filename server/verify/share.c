@@ -176,10 +176,11 @@ void shares_on_journalled(struct mailbox *mailbox, struct link *letter)
     struct share_batch *batch = CONTAINER_OF(letter, struct share_batch, batch.link);
     for (struct link *link; (link = queue_pop(&batch->shares));) {
         struct request *share = share_of(link);
-        if (!batch->batch.durable)
+        if (!batch->batch.durable) {
             turn_busy(share);
-        if (!batch->batch.durable && share->job) /* its block's record may have been lost too */
-            share->job->block->journalled_at = 0;
+            if (share->job) /* its block's record may have been lost too */
+                share->job->block->journalled_at = 0;
+        }
         count_one(&shard->counters.verdicts[share->verdict]);
         tap_verdict(share);
         share->ready = true;

@@ -15,12 +15,6 @@ struct header_case {
 
 static struct header_case cases[RANDOM_JOBS], batch[LONG_BATCH];
 
-static void add_hex(struct buffer *out, const json_t *value)
-{
-    size_t size = json_string_length(value) / 2;
-    assert_true(json_hex(value, buffer_extend(out, size), size));
-}
-
 static u32 word_at(const json_t *array, size_t index)
 {
     u32 word;
@@ -33,17 +27,17 @@ static void load_share(struct header_case *test, const json_t *vector)
     const json_t *notify = json_object_get(vector, "notify"),
                  *submit = json_object_get(vector, "submit"), *branch;
     struct buffer extranonce = {0}, coinbase = {0}, branches = {0}, wire = {0};
-    add_hex(&extranonce, json_object_get(vector, "extranonce1"));
-    add_hex(&extranonce, json_array_get(submit, 2));
-    add_hex(&coinbase, json_array_get(notify, 2));
+    assert_true(json_add_hex(&extranonce, json_object_get(vector, "extranonce1")));
+    assert_true(json_add_hex(&extranonce, json_array_get(submit, 2)));
+    assert_true(json_add_hex(&coinbase, json_array_get(notify, 2)));
     u32 offset = (u32)coinbase.size;
     buffer_add_zeros(&coinbase, extranonce.size);
-    add_hex(&coinbase, json_array_get(notify, 3));
+    assert_true(json_add_hex(&coinbase, json_array_get(notify, 3)));
     size_t i;
     json_array_foreach (json_array_get(notify, 4), i, branch)
-        add_hex(&branches, branch);
+        assert_true(json_add_hex(&branches, branch));
     u8 previous[HASH_BYTES];
-    add_hex(&wire, json_array_get(notify, 1));
+    assert_true(json_add_hex(&wire, json_array_get(notify, 1)));
     v1_swap_previous(previous, (u8 *)wire.data);
     test->work = must_have(header_work_new(&(struct header_parts){
         (u8 *)coinbase.data, (u32)coinbase.size, offset, (u32)extranonce.size, (u8 *)branches.data,

@@ -15,12 +15,10 @@ static void expect_lines(const char *stream, size_t piece, size_t most, const ch
         stream += size;
         left -= size;
         struct line line;
-        enum lines_result result;
-        for (size_t taken = 0;
-             taken < most && (result = lines_next(&lines, 5, &line)) != LINES_NEED_MORE; taken++)
-            buffer_printf(&seen, "%d:%.*s ", (int)line.offset,
-                          result == LINES_READY ? (int)line.size : 4,
-                          result == LINES_READY ? line.text : "LONG");
+
+        for (size_t taken = 0; taken < most && lines_next(&lines, 5, &line); taken++)
+            buffer_printf(&seen, "%d:%.*s ", (int)line.offset, line.size <= 5 ? (int)line.size : 4,
+                          line.size <= 5 ? line.text : "LONG");
         lines_keep(&lines);
         free(borrowed);
     }
