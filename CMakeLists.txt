@@ -26,7 +26,7 @@ include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
 find_package(Threads REQUIRED)
 find_package(OpenCL REQUIRED)
 find_package(PkgConfig REQUIRED)
-foreach(library libuv jansson hiredis libxxhash)
+foreach(library libuv jansson hiredis libxxhash libcurl libzmq libmicrohttpd)
   pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
 endforeach()
 

@@ -9,6 +9,11 @@ add_library(hashcore algo.c cpu_engine.c failure.c hex.c host.c interleave.c pro
 target_link_libraries(hashcore PUBLIC Threads::Threads m)
 add_dependencies(hashcore hashcore_tables)
 
+find_library(RANDOMX_LIBRARY randomx REQUIRED)
+file(GLOB randomx_sources CONFIGURE_DEPENDS randomx/*.c)
+target_sources(hashcore PRIVATE ${randomx_sources})
+target_link_libraries(hashcore PUBLIC ${RANDOMX_LIBRARY})
+
 function(add_host_function family flavour)
   set(name ${family}_${flavour})
   add_library(${name} OBJECT ${family}/host.c)

@@ -16,6 +16,7 @@ const struct algo algos[ALGO_COUNT] = {
                 {407, "40d6b576191fbc8160c95e84f5e1b79a3d9385b9ff7c3f2c808927ea72d4ab2d"},
             },
     },
+    {"rx/0", {"rx", "randomx", "randomx/0"}, .family = FAMILY_RANDOMX},
     {"sha256d", {"sha256"}, FAMILY_HEADER, .pow = POW_SHA256D, .multiplier = 1},
     {"scrypt", {NULL}, FAMILY_HEADER, .pow = POW_SCRYPT, .multiplier = 65536},
     {"skein", {NULL}, FAMILY_HEADER, .pow = POW_SKEIN, .multiplier = 1},

@@ -9,10 +9,10 @@
 #define ALGO_MAX_INPUT CN_MAX_INPUT
 #define ALGO_KNOWN_ANSWERS 4
 
-enum { ALGO_COUNT = 8 };
+enum { ALGO_COUNT = 9 };
 
 /* The family decides how an algorithm is run, and which stratum dialect its miners speak. */
-enum family { FAMILY_CRYPTONIGHT, FAMILY_HEADER };
+enum family { FAMILY_CRYPTONIGHT, FAMILY_RANDOMX, FAMILY_HEADER };
 
 struct algo {
     const char *name;
@@ -45,6 +45,16 @@ static inline u32 algo_min_input(const struct algo *algo)
 static inline u32 algo_max_input(const struct algo *algo)
 {
     return algo->family == FAMILY_HEADER ? HEADER_BYTES : CN_MAX_INPUT;
+}
+
+static inline bool algo_needs_seed(const struct algo *algo)
+{
+    return algo->family == FAMILY_RANDOMX;
+}
+
+static inline bool algo_needs_height(const struct algo *algo)
+{
+    return algo->cryptonight.base == CN_BASE_R;
 }
 
 /* By name or alias, in any case. NULL if there is none. */

@@ -14,7 +14,9 @@ struct hash_item {
     struct link link;
     const struct algo *algo;
     const u8 *input;
-    u32 length; /* within the algorithm's limits */
+    u32 length;     /* within the algorithm's limits */
+    u64 height;     /* of the block, for an algorithm that changes with it */
+    const u8 *seed; /* HASH_BYTES, for RandomX */
     /* For an algorithm that hashes headers, these two can stand in for `input`. */
     const struct header_work *work;
     const struct header_share *share;

@@ -1,8 +1,9 @@
-file(GLOB parts CONFIGURE_DEPENDS base/*.c capture/*.c config/*.c connections/*.c jobs/*.c ledger/*.c load/*.c
-     verify/*.c)
+file(GLOB parts CONFIGURE_DEPENDS */*.c)
+list(FILTER parts EXCLUDE REGEX "/cli/[^/]*$")
 add_library(server STATIC node.c ${parts})
 target_link_libraries(server PUBLIC proto hashcore-cl PkgConfig::libuv PkgConfig::hiredis
-                                    PkgConfig::libxxhash)
+                                    PkgConfig::libxxhash PkgConfig::libcurl PkgConfig::libzmq
+                                    PkgConfig::libmicrohttpd)
 embed_text(server record_script ledger/record.lua)
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.c)

@@ -345,3 +345,12 @@ const char *hasher_engine_name(struct hasher *hasher, size_t engine)
 {
     return engine < hasher->engine_count ? hasher->engines[engine]->name : NULL;
 }
+
+struct engine_report hasher_engine_report(struct hasher *hasher, size_t index)
+{
+    struct engine *engine = hasher->engines[index];
+    struct engine_report report = {.taken_out = hasher->taken_out[index]};
+    for (size_t i = 0; i < ALGO_COUNT; i++)
+        report.pending += engine->load(engine, &algos[i]).pending;
+    return report;
+}

@@ -63,6 +63,14 @@ int64_t hasher_room(struct hasher *hasher, const struct algo *algo, double secon
 /* NULL past the last engine. */
 const char *hasher_engine_name(struct hasher *hasher, size_t engine);
 
+struct engine_report {
+    bool taken_out;
+    size_t pending; /* of all algorithms */
+};
+
+/* From any thread. */
+struct engine_report hasher_engine_report(struct hasher *hasher, size_t engine);
+
 /* For tests: takes over an engine that was opened with hasher_callbacks. */
 void hasher_add_engine(struct hasher *hasher, struct engine *engine);
 struct engine_callbacks hasher_callbacks(struct hasher *hasher);
