@@ -1,13 +1,12 @@
 /* `assay hash`. The main thread reads and submits. Whichever thread completes the oldest line
  * writes out all that is ready, so results leave in order and without waiting for more input. */
-#include "hashcore/hex.h"
-#include "proto/json_text.h"
 #include "proto/lines.h"
 #include "proto/memory.h"
 #include "server/base/files.h"
 #include "server/base/log.h"
 #include "server/base/process.h"
 #include "server/cli/commands.h"
+#include "server/verify/hash_line.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -16,7 +15,6 @@
 #include <unistd.h>
 
 enum {
-    INPUT_LINE_MAX = 1 << 20,
     LINES_UNDER_WAY_MAX = 1 << 17,
     TASKS_AT_ONCE = 1024,
     PARSERS_MAX = 8,
@@ -29,11 +27,9 @@ enum {
 
 struct entry {
     struct link link;
-    struct line line; /* until it is parsed */
-    struct hash_task task;
-    bool done, has_target;
-    json_t *error;
-    u8 input[ALGO_MAX_INPUT];
+    struct line text; /* until it is parsed */
+    struct hash_line line;
+    bool done;
 };
 
 struct stream {
@@ -49,36 +45,25 @@ struct stream {
     pthread_cond_t progressed;
     struct queue entries;
     size_t hashing;
+    struct buffer output;
 };
 
 static void free_entry(struct entry *entry)
 {
-    json_decref(entry->error);
+    hash_line_free(&entry->line);
     free(entry);
-}
-
-static void print_entry(const struct entry *entry)
-{
-    if (entry->error) {
-        json_dumpf(entry->error, stdout, JSON_COMPACT);
-        putchar('\n');
-        return;
-    }
-    const struct hash_item *item = &entry->task.item;
-    char hash[2 * HASH_BYTES + 1];
-    printf("{\"hash\":\"%s\"%s}\n", hex_encode(hash, item->hash, HASH_BYTES),
-           !entry->has_target   ? ""
-           : item->meets_target ? ",\"meets_target\":true"
-                                : ",\"meets_target\":false");
 }
 
 static void print_ready(struct stream *stream)
 {
     while (stream->entries.first && CONTAINER_OF(stream->entries.first, struct entry, link)->done) {
         struct entry *entry = CONTAINER_OF(queue_pop(&stream->entries), struct entry, link);
-        print_entry(entry);
+        hash_line_write(&entry->line, &stream->output);
         free_entry(entry);
     }
+    if (stream->output.size)
+        fwrite(stream->output.data, 1, stream->output.size, stdout);
+    stream->output.size = 0;
     fflush(stdout);
     pthread_cond_signal(&stream->progressed);
 }
@@ -88,7 +73,7 @@ static void finish(struct stream *stream, struct queue *tasks)
     pthread_mutex_lock(&stream->lock);
     stream->hashing -= tasks->count;
     for (struct link *link; (link = queue_pop(tasks));)
-        CONTAINER_OF(task_of(link), struct entry, task)->done = true;
+        CONTAINER_OF(task_of(link), struct entry, line.task)->done = true;
     print_ready(stream);
     pthread_mutex_unlock(&stream->lock);
 }
@@ -96,55 +81,6 @@ static void finish(struct stream *stream, struct queue *tasks)
 static void deliver(struct hash_client *client, struct queue *tasks)
 {
     finish(CONTAINER_OF(client, struct stream, client), tasks);
-}
-
-static bool read_item(struct entry *entry, const json_t *object, struct failure *failure)
-{
-    struct hash_item *item = &entry->task.item;
-    const json_t *input = json_object_get(object, "input"),
-                 *target = json_object_get(object, "target");
-    if (!json_is_string(json_object_get(object, "algo")) || !json_is_string(input))
-        return FAIL(failure, "each line must be one JSON object with the strings algo and input");
-    if (!(item->algo = algo_find(json_text_member(object, "algo"))))
-        return FAIL(failure, "unknown algo \"%s\"", json_text_member(object, "algo"));
-    size_t length = json_string_length(input) / 2;
-    if (length < algo_min_input(item->algo) || length > algo_max_input(item->algo))
-        return item->algo->family == FAMILY_HEADER
-                   ? FAIL(failure, "input for %s must be a header of 80 bytes, not %zu",
-                          item->algo->name, length)
-                   : FAIL(failure, "input for %s must be %u to %u bytes, not %zu", item->algo->name,
-                          algo_min_input(item->algo), algo_max_input(item->algo), length);
-    if (!json_hex(input, entry->input, length))
-        return FAIL(failure, "input must be an even number of hex digits and nothing else");
-    item->input = entry->input;
-    item->length = (u32)length;
-    u8 bytes[8] = {0};
-    entry->has_target = target && !json_is_null(target);
-    if (entry->has_target && !json_hex(target, bytes, sizeof bytes))
-        return FAIL(failure, "target must be 16 hex digits");
-    item->target = load64_le(bytes);
-    return true;
-}
-
-static bool read_entry(struct entry *entry, const struct line *line, struct failure *failure)
-{
-    if (line->size > INPUT_LINE_MAX)
-        return FAIL(failure, "the line is longer than %d bytes", INPUT_LINE_MAX);
-    json_error_t error;
-    json_t *object = json_parse(line->text, line->size, JSON_DECODE_INT_AS_REAL, &error);
-    bool read = object ? read_item(entry, object, failure)
-                       : FAIL(failure, "not JSON, one object to a line: %s", error.text);
-    json_decref(object);
-    return read;
-}
-
-/* A message may quote the input and cut it inside a character, so it is made ASCII. */
-static json_t *error_object(struct failure *failure)
-{
-    for (char *at = failure->text; *at; at++)
-        if (*at & 0x80)
-            *at = '?';
-    return must_have(json_pack("{ss}", "error", failure->text));
 }
 
 static bool is_backed_up(struct stream *stream, const struct algo *algo)
@@ -181,10 +117,7 @@ static void *parse_entries(void *entries)
     struct link *link;
     QUEUE_FOREACH (link, (struct queue *)entries) {
         struct entry *entry = CONTAINER_OF(link, struct entry, link);
-        struct failure failure;
-        failure.text[0] = '\0';
-        entry->done = !read_entry(entry, &entry->line, &failure);
-        entry->error = entry->done ? error_object(&failure) : NULL;
+        entry->done = !hash_line_read(&entry->line, entry->text.text, entry->text.size);
     }
     return NULL;
 }
@@ -212,10 +145,10 @@ static void parse_all(struct queue *entries, unsigned cores)
 static void take_lines(struct stream *stream, struct lines *lines)
 {
     struct queue entries = {0};
-    for (struct line line; lines_next(lines, INPUT_LINE_MAX, &line);) {
+    for (struct line line; lines_next(lines, HASH_LINE_MAX, &line);) {
         struct entry *entry = NEW(struct entry);
-        entry->line = line;
-        entry->task.client = &stream->client;
+        entry->text = line;
+        entry->line.task.client = &stream->client;
         queue_push(&entries, &entry->link);
     }
     parse_all(&entries, usable_cores());
@@ -225,11 +158,12 @@ static void take_lines(struct stream *stream, struct lines *lines)
         stream->lines++;
         stream->errors += entry->done;
         if (!entry->done && run->first &&
-            (item_of(run->first)->algo != entry->task.item.algo || run->count == TASKS_AT_ONCE))
+            (item_of(run->first)->algo != entry->line.task.item.algo ||
+             run->count == TASKS_AT_ONCE))
             send_on(stream);
         queue_push(&stream->taken, link);
         if (!entry->done)
-            queue_push(&stream->to_hash, &entry->task.item.link);
+            queue_push(&stream->to_hash, &entry->line.task.item.link);
     }
     send_on(stream);
 }
@@ -287,6 +221,7 @@ int command_hash(int argc, char **argv)
         (options.backend != BACKEND_OPENCL || hasher_prepare(stream.hasher, NULL, &failure)) &&
         take_file(&stream, file, from_stdin ? "standard input" : path, &failure);
     hasher_close(stream.hasher);
+    buffer_free(&stream.output);
     if (stream.errors)
         fprintf(stderr,
                 "assay: %" PRIu64 " of %" PRIu64

@@ -1,0 +1,27 @@
+/* One JSON line that asks for a hash, and the line that answers it. */
+#ifndef SERVER_VERIFY_HASH_LINE_H
+#define SERVER_VERIFY_HASH_LINE_H
+
+#include "proto/buffer.h"
+#include "server/verify/hasher.h"
+
+enum { HASH_LINE_MAX = 1 << 20 };
+
+/* Zeroed to begin with. Once read, it must not move, as the task points into it. */
+struct hash_line {
+    struct hash_task task; /* the caller sets its client */
+    bool has_target;
+    char *error;
+    u8 input[ALGO_MAX_INPUT];
+    u8 seed[HASH_BYTES];
+};
+
+/* True if the task is now fit to submit. If not, the answer is ready, and says why. */
+bool hash_line_read(struct hash_line *line, const char *text, size_t size);
+
+/* Adds the answer, with its newline. */
+void hash_line_write(const struct hash_line *line, struct buffer *out);
+
+void hash_line_free(struct hash_line *line);
+
+#endif
