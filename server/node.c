@@ -135,15 +135,47 @@ struct node_counts node_counts(const struct node *node)
            (counts.engines[counts.engine_count].name =
                 hasher_engine_name(node->services.hasher, counts.engine_count)))
         counts.engine_count++;
+    for (size_t i = 0; i < counts.engine_count; i++)
+        counts.engines[i].report = hasher_engine_report(node->services.hasher, i);
     for (size_t shard = 0; shard < node->services.config->loops; shard++) {
         struct counters *counters = &node->shards[shard]->counters;
         counts.junk += counters->junk;
-        for (size_t i = 0; i < VERDICT_COUNT; i++)
-            counts.verdicts[i] += counters->verdicts[i];
+        histogram_merge(&counts.journal_batches, &counters->journal_batches);
+        for (size_t pool = 0; pool < node->services.config->pool_count; pool++)
+            for (size_t i = 0; i < VERDICT_COUNT; i++)
+                counts.verdicts[i] += node->shards[shard]->pools[pool].counters.verdicts[i];
         for (size_t i = 0; i < counts.engine_count; i++)
             counts.engines[i].hashed += counters->hashed[i];
     }
     return counts;
+}
+
+void node_pool_counters(const struct node *node, size_t pool, struct pool_counters *counters)
+{
+    for (size_t shard = 0; shard < node->services.config->loops; shard++) {
+        const struct pool_counters *part = &node->shards[shard]->pools[pool].counters;
+        for (size_t i = 0; i < VERDICT_COUNT; i++)
+            counters->verdicts[i] += part->verdicts[i];
+        counters->connections += part->connections;
+        histogram_merge(&counters->latency, &part->latency);
+        histogram_merge(&counters->batches, &part->batches);
+    }
+}
+
+struct source_status node_source_status(const struct node *node, size_t pool)
+{
+    return (struct source_status){.has_work = true,
+                                  .algo = node->services.config->pools[pool].algo};
+}
+
+struct journal *node_journal(const struct node *node)
+{
+    return node->services.journal;
+}
+
+struct recorder *node_recorder(const struct node *node)
+{
+    return node->recorder;
 }
 
 union address node_address(const struct node *node, size_t port)

@@ -4,7 +4,9 @@
 #define SERVER_NODE_H
 
 #include "proto/verdict.h"
+#include "server/chain/status.h"
 #include "server/config/config.h"
+#include "server/connections/pool_counters.h"
 
 struct node;
 struct script;
@@ -13,9 +15,11 @@ struct script;
 struct node_counts {
     uint64_t verdicts[VERDICT_COUNT];
     uint64_t junk;
+    struct histogram journal_batches; /* shares handed to the journal together */
     struct {
         const char *name; /* good until node_stop */
         uint64_t hashed;
+        struct engine_report report;
     } engines[MAX_ENGINES];
     size_t engine_count;
 };
@@ -27,7 +31,14 @@ struct node *node_start(const struct config *config, const struct script *script
 /* Answers what is in flight, sends Redis the rest and frees the node. */
 void node_stop(struct node *node);
 
+/* The rest may be called from any thread. */
 struct node_counts node_counts(const struct node *node);
+
+/* `counters` is zeroed to begin with. */
+void node_pool_counters(const struct node *node, size_t pool, struct pool_counters *counters);
+struct source_status node_source_status(const struct node *node, size_t pool);
+struct journal *node_journal(const struct node *node);
+struct recorder *node_recorder(const struct node *node);
 union address node_address(const struct node *node, size_t port);
 
 #endif

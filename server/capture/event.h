@@ -3,7 +3,7 @@
 #ifndef SERVER_CAPTURE_EVENT_H
 #define SERVER_CAPTURE_EVENT_H
 
-#include "server/base/fields.h"
+#include "proto/fields.h"
 
 #define CAPTURE_MAGIC "ASSAYCAP"
 

@@ -66,7 +66,7 @@ int command_serve(int argc, char **argv)
     if (!config_load(&config, config_path(argc, argv), &failure))
         return report_failure(&failure);
     catch_signals();
-    if (config.wants_http)
+    if (config.http.wanted)
         log_line(LOG_WARNING, "http.listen has no effect: this release serves no HTTP");
     struct node *node = node_start(&config, NULL, &failure);
     if (node) {

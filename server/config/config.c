@@ -11,16 +11,6 @@
 
 enum { CONFIG_FILE_MAX = 1 << 20, POOL_NAME_MAX = 32, DATA_DIR_MAX = 1024 };
 
-static union address read_listen(struct section *section)
-{
-    union address address = {0};
-    if (!address_parse(&address, section_text(section, "listen", "")))
-        section_mistake(
-            section, "listen",
-            "must be an IP address and a port, such as \"0.0.0.0:3333\" or \"[::]:3333\"");
-    return address;
-}
-
 static struct work read_difficulty(struct section *section, const char *key, bool whole,
                                    struct work least, struct work most, struct work fallback)
 {
@@ -78,7 +68,7 @@ static void read_port(struct config *config, const struct pool_config *pool,
     struct port_config port = {.pool = pool};
     bool is_v1 = pool->algo && pool->algo->family == FAMILY_HEADER;
     (is_v1 ? read_v1_keys : read_cryptonote_keys)(&port, section);
-    port.listen = read_listen(section);
+    port.listen = section_listen(section);
     read_difficulties(&port, section, !is_v1);
     port.vardiff = section_flag(section, "vardiff", true);
     port.share_seconds = section_number(section, "share_seconds", 0.1, 120, 10);
@@ -209,15 +199,6 @@ static void read_limits(struct config *config, struct section *top)
                             i + 1);
 }
 
-static void read_http(struct config *config, struct section *top)
-{
-    struct section http = section_child(top, "http");
-    config->wants_http = section_has(&http, "listen");
-    section_expect(&http, "listen", "");
-    if (config->wants_http)
-        read_listen(&http);
-}
-
 bool config_read(struct config *config, json_t *document, struct failure *failure)
 {
     *config = (struct config){.document = document};
@@ -226,13 +207,14 @@ bool config_read(struct config *config, json_t *document, struct failure *failur
     section_expect(
         &top,
         "node, data_dir, backend, devices, gpu_memory, cpu_threads, loops, "
-        "max_connections, max_queue_seconds, never_ban, journal, capture, redis, http, pools",
+        "max_connections, max_queue_seconds, never_ban, journal, capture, redis, http, log, "
+        "pools",
         "node, data_dir, redis, pools");
     config->node = (uint16_t)section_integer(&top, "node", 0, UINT16_MAX, 0);
     read_storage(config, &top);
     read_engines(&config->hasher, &top);
     read_limits(config, &top);
-    read_http(config, &top);
+    http_config_read(&config->http, &top);
     read_pools(config, &top);
     if (failure->text[0])
         config_free(config);

@@ -5,6 +5,7 @@
 
 #include "proto/work.h"
 #include "server/base/sockets.h"
+#include "server/config/http.h"
 #include "server/config/redis_url.h"
 #include "server/verify/hasher.h"
 
@@ -45,7 +46,7 @@ struct config {
     uint64_t stream_entries;
     const char *capture_path; /* or NULL */
     uint64_t capture_size;
-    bool wants_http;
+    struct http_config http;
     struct pool_config *pools;
     struct port_config *ports; /* of all pools */
     size_t pool_count, port_count;

@@ -156,6 +156,16 @@ uint64_t section_size(struct section *section, const char *key, uint64_t least_m
     return fallback;
 }
 
+union address section_listen(struct section *section)
+{
+    union address address = {0};
+    if (!address_parse(&address, section_text(section, "listen", "")))
+        section_mistake(
+            section, "listen",
+            "must be an IP address and a port, such as \"0.0.0.0:3333\" or \"[::]:3333\"");
+    return address;
+}
+
 json_t *section_list(struct section *section, const char *key)
 {
     json_t *value = json_object_get(section->object, key);

@@ -5,6 +5,7 @@
 #define SERVER_CONFIG_SECTION_H
 
 #include "hashcore/failure.h"
+#include "server/base/sockets.h"
 
 #include <jansson.h>
 #include <stdint.h>
@@ -30,6 +31,9 @@ double section_number(struct section *section, const char *key, double least, do
 /* Bytes, or text such as "512 MiB". */
 uint64_t section_size(struct section *section, const char *key, uint64_t least_mib,
                       uint64_t fallback);
+/* The member `listen`, which must be there. */
+union address section_listen(struct section *section);
+
 /* NULL if absent or not a list. */
 json_t *section_list(struct section *section, const char *key);
 

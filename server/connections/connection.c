@@ -46,6 +46,7 @@ static void on_closed(uv_handle_t *handle)
     struct connection *connection = connection_of(handle);
     connection->state = CONNECTION_CLOSED;
     connection->shard->services->connections--;
+    connection_pool(connection)->counters.connections--;
     connection_stir(connection);
 }
 
@@ -279,6 +280,7 @@ void connection_open(struct shard *shard, const struct port_config *port, int so
     connection->shard = shard;
     connection->port = port;
     connection->input_end = UINT64_MAX;
+    connection_pool(connection)->counters.connections++;
     connection_extend(connection, LOGIN_SECONDS);
     LIST_INSERT_HEAD(&shard->connections, connection, neighbours);
     session_open(connection);

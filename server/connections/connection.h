@@ -35,6 +35,11 @@ struct connection {
     struct session session;
 };
 
+static inline struct shard_pool *connection_pool(const struct connection *connection)
+{
+    return &connection->shard->pools[connection->port->pool->index];
+}
+
 void connection_open(struct shard *shard, const struct port_config *port, int socket);
 
 /* Asks for connection_attend at the end of this turn. */

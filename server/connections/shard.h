@@ -3,25 +3,19 @@
 #ifndef SERVER_CONNECTIONS_SHARD_H
 #define SERVER_CONNECTIONS_SHARD_H
 
+#include "server/connections/pool_counters.h"
 #include "server/jobs/block.h"
 #include "server/jobs/extranonce.h"
 #include "server/ledger/journal.h"
 
 #include <sys/queue.h>
 
-/* Since the start of the process. */
+/* Since the start of the process. The shard's thread writes them, and any may read. */
 struct counters {
-    _Atomic uint64_t verdicts[VERDICT_COUNT];
     _Atomic uint64_t hashed[MAX_ENGINES];
     _Atomic uint64_t junk; /* lines refused before login */
+    struct histogram journal_batches;
 };
-
-/* For a counter that only this thread writes. */
-static inline void count_one(_Atomic uint64_t *counter)
-{
-    atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + 1,
-                          memory_order_relaxed);
-}
 
 /* What all shards use. */
 struct services {
@@ -36,6 +30,7 @@ struct services {
 
 /* A shard's view of a pool. */
 struct shard_pool {
+    struct pool_counters counters;
     struct block *block;
     struct block *next_block; /* takes effect at the end of the turn */
     struct queue to_hash;

@@ -4,8 +4,8 @@
 #define SERVER_JOBS_BLOCK_H
 
 #include "hashcore/algo.h"
+#include "proto/fields.h"
 #include "proto/v1_stratum.h"
-#include "server/base/fields.h"
 
 #include <stdatomic.h>
 

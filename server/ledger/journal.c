@@ -92,7 +92,7 @@ static bool write_group(struct journal *journal, const struct queue *batches,
     struct link *link;
     QUEUE_FOREACH (link, batches) { /* small batches share a frame */
         buffer_add(&payload, batch_of(link)->payload.data, batch_of(link)->payload.size);
-        if (link->next && payload.size < FRAME_BYTES)
+        if (link->next && payload.size < FRAME_BYTES && !batch_of(link)->ends_frame)
             continue;
         struct frame frame = {journal->next_sequence++, end.sequence, span_of_buffer(&payload)};
         frame_append(&frames, journal->facts.identity.id, &frame);
@@ -200,7 +200,8 @@ static bool resume(struct journal *journal, u64 segment, struct failure *failure
                     facts->directory.text, facts->identity.node, node);
     struct journal_end end;
     return find_end(journal, segment, &end, failure) && continue_at(journal, end, failure) &&
-           void_tail(journal, failure);
+           void_tail(journal, failure) &&
+           (facts->identity.format == FORMAT_VERSION || start_segment(journal, failure));
 }
 
 static bool recover(struct journal *journal, struct failure *failure)

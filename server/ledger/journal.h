@@ -13,6 +13,7 @@ struct journal_batch {
     struct link link;
     struct buffer payload;
     struct mailbox *reply_to;
+    bool ends_frame;
     bool durable; /* if not, it is voided before any later batch is written */
 };
 

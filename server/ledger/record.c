@@ -1,5 +1,7 @@
 #include "server/ledger/record.h"
 
+#include "hashcore/queue.h"
+
 void record_worker(struct buffer *payload, const struct worker_record *worker)
 {
     buffer_add_varint(payload, RECORD_WORKER);
@@ -11,7 +13,9 @@ void record_worker(struct buffer *payload, const struct worker_record *worker)
 
 void record_job(struct buffer *payload, const struct job_record *job)
 {
-    buffer_add_varint(payload, RECORD_JOB);
+    buffer_add_varint(payload, job->seed.size ? RECORD_SEEDED_JOB : RECORD_JOB);
+    if (job->seed.size)
+        put_span(payload, job->seed);
     put_span(payload, job->algo);
     put_span(payload, job->id);
     put_span(payload, job->blob);
@@ -35,6 +39,34 @@ void record_block(struct buffer *payload, struct span block)
 {
     buffer_add_varint(payload, RECORD_BLOCK);
     put_span(payload, block);
+}
+
+void record_find(struct buffer *payload, const struct find_record *find)
+{
+    const struct span texts[] = {find->pool, find->miner,          find->worker,     find->id,
+                                 find->hash, find->transaction_id, find->difficulty, find->answer};
+    const u64 numbers[] = {find->height, find->unix_milliseconds, find->reward, find->state,
+                           find->settled};
+    buffer_add_varint(payload, RECORD_FIND);
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        put_span(payload, texts[i]);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        buffer_add_varint(payload, numbers[i]);
+}
+
+static bool take_find(struct record_reader *reader, struct find_record *find)
+{
+    struct span *texts[] = {&find->pool, &find->miner,          &find->worker,     &find->id,
+                            &find->hash, &find->transaction_id, &find->difficulty, &find->answer};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        *texts[i] = take_span(&reader->fields);
+    find->height = take_number(&reader->fields);
+    find->unix_milliseconds = take_number(&reader->fields);
+    find->reward = take_number(&reader->fields);
+    u64 state = take_number(&reader->fields);
+    find->state = (enum find_state)state;
+    find->settled = take_number(&reader->fields);
+    return find->pool.size && find->id.size && state < FIND_STATES;
 }
 
 static bool take_worker(struct record_reader *reader, struct worker_record *worker)
@@ -75,7 +107,12 @@ enum record_type record_next(struct record_reader *reader)
     if (!reader->fields.rest.size)
         return RECORD_END;
     u64 type = take_number(&reader->fields);
-    bool sound = (type == RECORD_WORKER && take_worker(reader, &reader->worker)) ||
+    if (type == RECORD_JOB || type == RECORD_SEEDED_JOB) {
+        reader->job.seed = type == RECORD_JOB ? (struct span){0} : take_span(&reader->fields);
+        type = RECORD_JOB;
+    }
+    bool sound = (type == RECORD_FIND && take_find(reader, &reader->find)) ||
+                 (type == RECORD_WORKER && take_worker(reader, &reader->worker)) ||
                  (type == RECORD_JOB && take_job(reader, &reader->job)) ||
                  (type == RECORD_SHARE && take_share(reader, &reader->share)) ||
                  (type == RECORD_BLOCK && (reader->block = take_span(&reader->fields)).size);

@@ -4,8 +4,8 @@
 #define SERVER_LEDGER_RECORD_H
 
 #include "hashcore/target.h"
+#include "proto/fields.h"
 #include "proto/verdict.h"
-#include "server/base/fields.h"
 
 struct worker_record {
     struct span pool, miner, worker, address;
@@ -13,6 +13,7 @@ struct worker_record {
 
 struct job_record {
     struct span algo, id, blob;
+    struct span seed; /* for RandomX */
     u64 height, target;
     struct work difficulty; /* below 2^64 */
 };
@@ -25,6 +26,27 @@ struct share_record {
     struct span hash; /* ours, if it is not the claim */
 };
 
+/* The journal stores these numbers: add at the end only. */
+enum find_state { FIND_PENDING, FIND_CONFIRMED, FIND_ORPHANED, FIND_REFUSED, FIND_STATES };
+
+static inline const char *find_state_name(enum find_state state)
+{
+    static const char *const names[FIND_STATES] = {"pending", "confirmed", "orphaned", "refused"};
+    return names[state];
+}
+
+/* What has become of a block that the pool found. It ends its frame. */
+struct find_record {
+    struct span pool, miner, worker;
+    struct span id, hash, transaction_id; /* in hex, as the chain's daemon prints them */
+    struct span difficulty;               /* the network's, as a decimal number */
+    struct span answer;                   /* the daemon's */
+    u64 height, unix_milliseconds, reward;
+    enum find_state state;
+    bool settled; /* the state will not change again */
+};
+
+void record_find(struct buffer *payload, const struct find_record *find);
 void record_worker(struct buffer *payload, const struct worker_record *worker);
 void record_job(struct buffer *payload, const struct job_record *job);
 void record_share(struct buffer *payload, const struct share_record *share);
@@ -38,6 +60,8 @@ enum record_type {
     RECORD_JOB,
     RECORD_SHARE,
     RECORD_BLOCK,
+    RECORD_SEEDED_JOB, /* record_next gives it as RECORD_JOB */
+    RECORD_FIND,
     RECORD_UNREADABLE
 };
 
@@ -48,6 +72,7 @@ struct record_reader {
     struct job_record job;
     struct share_record share;
     struct span block;
+    struct find_record find;
 };
 
 /* Reads one record into the member of its type. */

@@ -65,6 +65,9 @@ end
 
 -- Each operation takes its key and the place of its arguments, and returns the place after them.
 local operations = {}
+local last_steps = {} -- these plan what has to wait for all the operations
+
+-- #include "server/ledger/rounds.lua"
 
 function operations.append(key, at)
   read('XLEN', key)
@@ -121,6 +124,9 @@ plan(writes, 'HSET', KEYS[1], cursor_field, new_cursor)
 local at = 6
 for i = 2, #KEYS do
   at = operations[ARGV[at]](KEYS[i], at + 1)
+end
+for _, step in ipairs(last_steps) do
+  step()
 end
 
 -- Appends go first: they alone can still fail (on a stream whose ids are used up).

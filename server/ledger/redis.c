@@ -1,8 +1,10 @@
 #include "server/ledger/redis.h"
 
 #include "hashcore/engine.h"
+#include "proto/memory.h"
 #include "server/base/sockets.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
@@ -114,6 +116,18 @@ redisContext *redis_connect(const struct redis_url *url, struct failure *failure
     }
     redisFree(redis);
     return NULL;
+}
+
+char *redis_escape(struct span name)
+{
+    char *escaped = NEW_ARRAY(char, 3 * name.size + 1), *out = escaped;
+    for (const u8 *in = name.data, *end = in + name.size; in < end; in++) {
+        if (isalnum(*in) || *in == '_' || *in == '-' || *in == '.' || *in == '@')
+            *out++ = (char)*in;
+        else
+            out += snprintf(out, 4, "%%%02X", *in);
+    }
+    return escaped;
 }
 
 struct redis_key redis_node_key(unsigned node)

@@ -3,7 +3,7 @@
 #define SERVER_LEDGER_REDIS_H
 
 #include "hashcore/failure.h"
-#include "proto/buffer.h"
+#include "proto/fields.h"
 #include "server/config/redis_url.h"
 
 #include <hiredis/hiredis.h>
@@ -12,6 +12,10 @@
 struct arguments {
     struct buffer wire;
     size_t count;
+};
+
+struct script_call {
+    struct arguments keys, values;
 };
 
 void arguments_add(struct arguments *arguments, const void *bytes, size_t size);
@@ -31,6 +35,9 @@ bool redis_send_script(redisContext *redis, const char *sha, const struct argume
 
 /* Frees a reply whose content does not matter. False if there was none. */
 bool redis_succeeded(redisReply *reply);
+
+/* Percent-encoded, so that no name can hold a separator, a pattern or markup. To be freed. */
+char *redis_escape(struct span name);
 
 struct redis_key {
     char text[64];

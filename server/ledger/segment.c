@@ -11,7 +11,6 @@
 #include <xxhash.h>
 
 enum {
-    FORMAT_VERSION = 1,
     MAGIC_BYTES = 8,
     FRAME_CHECKED_FROM = 12, /* the checksum covers all that follows it */
     PAYLOAD_MAX = 16 << 20,
@@ -88,10 +87,11 @@ bool segment_read_identity(const char *path, const char *magic, struct journal_i
     if (memcmp(header, magic, MAGIC_BYTES) != 0 || load64_le(header + 24) != XXH64(header, 24, 0))
         return FAIL(failure, "%s is not a %s, or its header is damaged", path,
                     strcmp(magic, JOURNAL_MAGIC) == 0 ? "journal segment" : "capture");
-    if (load32_le(header + 8) != FORMAT_VERSION)
+    if (load32_le(header + 8) > FORMAT_VERSION)
         return FAIL(failure, "%s has format %u, from a later release", path, load32_le(header + 8));
-    *identity =
-        (struct journal_identity){.id = load64_le(header + 16), .node = load32_le(header + 12)};
+    *identity = (struct journal_identity){.id = load64_le(header + 16),
+                                          .node = load32_le(header + 12),
+                                          .format = load32_le(header + 8)};
     return true;
 }
 

@@ -6,6 +6,7 @@
 #include "server/base/files.h"
 #include "server/ledger/record.h"
 
+#define FORMAT_VERSION 2 /* what is written; each earlier one is a part of it */
 #define SEGMENT_HEADER_BYTES 32
 #define FRAME_HEADER_BYTES 32
 #define JOURNAL_MAGIC "ASSAYJNL"
@@ -13,6 +14,7 @@
 struct journal_identity {
     u64 id; /* random, made with the first segment */
     u32 node;
+    u32 format; /* as read */
 };
 
 struct frame {

@@ -3,8 +3,8 @@
 #include "hashcore/queue.h"
 #include "proto/memory.h"
 #include "server/base/process.h"
+#include "server/ledger/rounds.h"
 
-#include <ctype.h>
 #include <xxhash.h>
 
 enum {
@@ -21,7 +21,9 @@ struct account {
     u64 verdicts[VERDICT_COUNT];
     struct work work;
     u64 last_milliseconds;
-    struct buffer lines; /* a pool's next stream entry */
+    struct buffer lines;  /* a pool's next stream entry */
+    struct stakes stakes; /* a pool's */
+    struct stake *stake;  /* a miner's */
     char *escaped;
     size_t name_size;
     char name[];
@@ -32,7 +34,7 @@ struct tally {
     u64 seed;
     struct account *buckets[BUCKETS];
     struct queue accounts;
-    struct script_call appends;
+    struct script_call appends, find;
     struct buffer scratch;
 };
 
@@ -50,19 +52,6 @@ void tally_close(struct tally *tally)
     free(tally);
 }
 
-/* Percent-encoded, so that no name can hold a separator, a pattern or markup. */
-static char *escape(struct span name)
-{
-    char *escaped = NEW_ARRAY(char, 3 * name.size + 1), *out = escaped;
-    for (const u8 *in = name.data, *end = in + name.size; in < end; in++) {
-        if (isalnum(*in) || *in == '_' || *in == '-' || *in == '.' || *in == '@')
-            *out++ = (char)*in;
-        else
-            out += snprintf(out, 4, "%%%02X", *in);
-    }
-    return escaped;
-}
-
 static struct account *find_account(struct tally *tally, struct account *parent, struct span name)
 {
     struct account **bucket =
@@ -76,7 +65,7 @@ static struct account *find_account(struct tally *tally, struct account *parent,
     struct account *account = must_have(calloc(1, sizeof *account + name.size));
     account->parent = parent;
     account->next_in_bucket = *bucket;
-    account->escaped = escape(name);
+    account->escaped = redis_escape(name);
     account->name_size = name.size;
     memcpy(account->name, name.data, name.size);
     *bucket = account;
@@ -160,7 +149,11 @@ static void add_share(struct tally *tally, struct account *worker,
                       const struct record_reader *reader)
 {
     const struct share_record *share = &reader->share;
+    struct account *miner = worker->parent;
     add_line(tally, worker, reader);
+    if (share->verdict == VERDICT_ACCEPTED)
+        stakes_add(&miner->parent->stakes, &miner->stake, miner->escaped, reader->job.height,
+                   reader->job.difficulty);
     for (struct account *account = worker; account; account = account->parent) {
         account->verdicts[share->verdict]++;
         if (share->verdict == VERDICT_ACCEPTED)
@@ -184,13 +177,15 @@ bool tally_add(struct tally *tally, struct span payload)
                                   reader.worker.worker);
         } else if (type == RECORD_SHARE && worker) {
             add_share(tally, worker, &reader);
+        } else if (type == RECORD_FIND) {
+            find_add_operation(&reader.find, &tally->find);
         }
     }
 }
 
 bool tally_is_full(const struct tally *tally)
 {
-    return tally->accounts.count >= FULL_AT_ACCOUNTS ||
+    return tally->find.keys.count || tally->accounts.count >= FULL_AT_ACCOUNTS ||
            tally->appends.values.wire.size >= FULL_AT_TEXT;
 }
 
@@ -233,6 +228,7 @@ static void add_operations(struct tally *tally, struct script_call *call, struct
     const struct account *parent = account->parent;
     if (!parent) {
         end_stream_entry(tally, account);
+        stakes_drain(&account->stakes, account->escaped, call);
         start_operation(tally, call, "mark", "cursors", account);
         start_operation(tally, call, "add", "totals", account);
         add_counters(tally, &call->values, account);
@@ -244,11 +240,6 @@ static void add_operations(struct tally *tally, struct script_call *call, struct
     start_operation(tally, call, "seen", is_miner ? "miners" : "workers", parent);
     arguments_add_text(&call->values, account->escaped);
     arguments_add_number(&call->values, account->last_milliseconds / 1000);
-    if (is_miner && account->verdicts[VERDICT_ACCEPTED]) {
-        start_operation(tally, call, "add", "round", parent);
-        arguments_add_number(&call->values, 1);
-        add_work(tally, &call->values, account->escaped, account->work);
-    }
 }
 
 static void move_arguments(struct arguments *to, struct arguments *from)
@@ -261,6 +252,8 @@ static void move_arguments(struct arguments *to, struct arguments *from)
 
 void tally_drain(struct tally *tally, struct script_call *call)
 {
+    move_arguments(&call->keys, &tally->find.keys);
+    move_arguments(&call->values, &tally->find.values);
     struct link *link;
     QUEUE_FOREACH (link, &tally->accounts)
         add_operations(tally, call, CONTAINER_OF(link, struct account, link));

@@ -8,17 +8,13 @@
 
 struct tally;
 
-struct script_call {
-    struct arguments keys, values;
-};
-
 struct tally *tally_open(unsigned node);
 void tally_close(struct tally *tally);
 
 /* False if a record is unreadable; those before it are counted. */
 bool tally_add(struct tally *tally, struct span payload);
 
-/* Whether more would keep Redis busy too long in one call. */
+/* Whether it holds a block, or more would keep Redis busy too long in one call. */
 bool tally_is_full(const struct tally *tally);
 
 /* Adds the operations to `call` and empties the tally. */

@@ -1,6 +1,7 @@
 #include "server/verify/share.h"
 
 #include "proto/memory.h"
+#include "server/base/process.h"
 #include "server/capture/tap.h"
 #include "server/connections/connection.h"
 
@@ -96,6 +97,13 @@ static void record(struct request *share, enum verdict verdict)
         send_batch(shard);
 }
 
+static void send_to_engines(struct shard *shard, struct shard_pool *pool, struct queue *done)
+{
+    if (pool->to_hash.first)
+        histogram_add(&pool->counters.batches, pool->to_hash.count);
+    hasher_submit(shard->services->hasher, &pool->to_hash, done);
+}
+
 struct request *share_begin(struct connection *connection, const struct request_id *id)
 {
     struct request *share = connection_add_request(connection, id);
@@ -156,7 +164,7 @@ void share_on_hashed(struct mailbox *mailbox, struct link *letter)
         record(share, VERDICT_BUSY);
         return;
     }
-    count_one(&CONTAINER_OF(mailbox, struct shard, hashed)->counters.hashed[share->task.engine]);
+    count_by(&CONTAINER_OF(mailbox, struct shard, hashed)->counters.hashed[share->task.engine], 1);
     record(share, share->connection->session.dialect->judge(share));
 }
 
@@ -164,7 +172,7 @@ void shares_send_on(struct shard *shard)
 {
     struct queue done = {0};
     for (size_t i = 0; i < shard->services->config->pool_count; i++)
-        hasher_submit(shard->services->hasher, &shard->pools[i].to_hash, &done);
+        send_to_engines(shard, &shard->pools[i], &done);
     for (struct link *link; (link = queue_pop(&done));)
         share_on_hashed(&shard->hashed, link);
     send_batch(shard);
@@ -174,6 +182,8 @@ void shares_on_journalled(struct mailbox *mailbox, struct link *letter)
 {
     struct shard *shard = CONTAINER_OF(mailbox, struct shard, journalled);
     struct share_batch *batch = CONTAINER_OF(letter, struct share_batch, batch.link);
+    u64 now = unix_microseconds() / 1000;
+    histogram_add(&shard->counters.journal_batches, batch->shares.count);
     for (struct link *link; (link = queue_pop(&batch->shares));) {
         struct request *share = share_of(link);
         if (!batch->batch.durable) {
@@ -181,7 +191,10 @@ void shares_on_journalled(struct mailbox *mailbox, struct link *letter)
             if (share->job) /* its block's record may have been lost too */
                 share->job->block->journalled_at = 0;
         }
-        count_one(&shard->counters.verdicts[share->verdict]);
+        struct pool_counters *counters = &connection_pool(share->connection)->counters;
+        count_by(&counters->verdicts[share->verdict], 1);
+        histogram_add(&counters->latency,
+                      now > share->unix_milliseconds ? now - share->unix_milliseconds : 0);
         tap_verdict(share);
         share->ready = true;
         connection_stir(share->connection);

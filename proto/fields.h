@@ -1,6 +1,6 @@
-/* The fields of journal and capture records: LEB128 numbers, and bytes with their size in front. */
-#ifndef SERVER_BASE_FIELDS_H
-#define SERVER_BASE_FIELDS_H
+/* The fields of binary formats: LEB128 numbers, and bytes with their size in front. */
+#ifndef PROTO_FIELDS_H
+#define PROTO_FIELDS_H
 
 #include "proto/work.h"
 
