@@ -15,8 +15,9 @@ struct engine;
  * which may mix algorithms. */
 struct engine_callbacks {
     void (*hashed)(void *context, struct engine *engine, struct queue *items);
-    /* The engine has failed for good, so these items have no result. Whatever is
-     * submitted later comes back the same way. The CPU engine never fails. */
+    /* These items have no result. A device has failed for good, and whatever is submitted later
+     * comes back the same way. The CPU engine goes on: it gives back only RandomX items for which
+     * it had no memory. */
     void (*failed)(void *context, struct engine *engine, struct queue *items, const char *reason);
     void *context;
 };

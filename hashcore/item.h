@@ -9,6 +9,7 @@
 struct algo;
 struct header_share;
 struct header_work;
+struct rx_tables;
 
 struct hash_item {
     struct link link;
@@ -27,6 +28,10 @@ struct hash_item {
 
     u8 hash[HASH_BYTES];
     bool meets_target;
+
+    /* The CPU engine's own. */
+    bool urgent;
+    struct rx_tables *tables;
 };
 
 static inline struct hash_item *item_of(struct link *link)

@@ -45,6 +45,7 @@ struct stream {
     pthread_cond_t progressed;
     struct queue entries;
     size_t hashing;
+    uint64_t unchecked;
     struct buffer output;
 };
 
@@ -72,8 +73,10 @@ static void finish(struct stream *stream, struct queue *tasks)
 {
     pthread_mutex_lock(&stream->lock);
     stream->hashing -= tasks->count;
-    for (struct link *link; (link = queue_pop(tasks));)
+    for (struct link *link; (link = queue_pop(tasks));) {
         CONTAINER_OF(task_of(link), struct entry, line.task)->done = true;
+        stream->unchecked += task_of(link)->unchecked;
+    }
     print_ready(stream);
     pthread_mutex_unlock(&stream->lock);
 }
@@ -222,6 +225,7 @@ int command_hash(int argc, char **argv)
         take_file(&stream, file, from_stdin ? "standard input" : path, &failure);
     hasher_close(stream.hasher);
     buffer_free(&stream.output);
+    stream.errors += stream.unchecked;
     if (stream.errors)
         fprintf(stderr,
                 "assay: %" PRIu64 " of %" PRIu64

@@ -201,7 +201,9 @@ static void on_hashed(struct mailbox *mailbox, struct link *letter)
     struct member *member = CONTAINER_OF(attempt->miner, struct member, miner);
     crew->hashing--;
     member->hashing--;
-    if (attempt->task.item.meets_target) {
+    if (attempt->task.unchecked) {
+        load_fail(crew->board, &(struct failure){"there is no memory to find shares with"});
+    } else if (attempt->task.item.meets_target) {
         crew->board->found++;
         crew->report.found_late += crew->board->phase == SENDING;
     }
@@ -209,13 +211,23 @@ static void on_hashed(struct mailbox *mailbox, struct link *letter)
     review(member);
 }
 
+static const struct algo *first_finders_algo(const struct crew *crew)
+{
+    const struct miner_job *job =
+        CONTAINER_OF(crew->finders.first, struct member, finder.link)->miner.job;
+    return job ? job->algo : crew->plan->algo;
+}
+
+/* For one algorithm. While the pool changes to another, the rest wait for the next turn. */
 static void find_shares(struct crew *crew)
 {
     if (!crew->finders.first)
         return;
     struct queue attempts = {0}, done = {0};
-    int64_t room = hasher_room(crew->board->hasher, crew->plan->algo, HASH_AHEAD_SECONDS);
-    while (crew->finders.first && room > 0 && crew->hashing < ATTEMPTS_UNDER_WAY) {
+    const struct algo *algo = first_finders_algo(crew);
+    int64_t room = hasher_room(crew->board->hasher, algo, HASH_AHEAD_SECONDS);
+    while (crew->finders.first && first_finders_algo(crew) == algo && room > 0 &&
+           crew->hashing < ATTEMPTS_UNDER_WAY) {
         struct member *member = CONTAINER_OF(stand_up(&crew->finders), struct member, finder);
         uint64_t needed = attempts_needed(member),
                  fair = (uint64_t)room / (crew->finders.count + 1) + 1;

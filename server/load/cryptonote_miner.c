@@ -13,6 +13,24 @@ static void greet(struct miner *miner)
                          miner->plan->algo->name));
 }
 
+static bool read_algo(struct miner_job *job, const json_t *object, struct failure *failure)
+{
+    const char *name = json_text_member(object, "algo");
+    if (*name)
+        job->algo = algo_find(name);
+    if (!job->algo || job->algo->family == FAMILY_HEADER)
+        return FAIL(failure, "the server sent a job for \"%.40s\", which cannot be mined", name);
+    const json_t *height = json_object_get(object, "height");
+    if (algo_needs_height(job->algo) &&
+        (!json_is_integer(height) || json_integer_value(height) < 0))
+        return FAIL(failure, "the server sent a %s job without a height", job->algo->name);
+    job->height = (u64)json_integer_value(height);
+    if (algo_needs_seed(job->algo) &&
+        !json_hex(json_object_get(object, "seed_hash"), job->seed, HASH_BYTES))
+        return FAIL(failure, "the server sent a %s job without a seed_hash", job->algo->name);
+    return true;
+}
+
 static bool read_job(struct miner *miner, const json_t *object, struct failure *failure)
 {
     const json_t *blob = json_object_get(object, "blob"),
@@ -27,6 +45,11 @@ static bool read_job(struct miner *miner, const json_t *object, struct failure *
         !cn_target_read(&read, wire, wire_size))
         return FAIL(failure, "the server sent a job that cannot be mined");
     struct miner_job *job = miner_job_new(id);
+    job->algo = miner->plan->algo;
+    if (!read_algo(job, object, failure)) {
+        miner_job_release(job);
+        return false;
+    }
     buffer_add(&job->blob, bytes, size);
     memset(job->target, 0xff, HASH_BYTES);
     store_le(job->target + 24, read.value, 8);
@@ -63,6 +86,8 @@ static void set_input(struct attempt *attempt)
     make_nonce(attempt->input + CN_NONCE_OFFSET, attempt->job, attempt->counter);
     attempt->task.item.input = attempt->input;
     attempt->task.item.length = (u32)blob->size;
+    attempt->task.item.height = attempt->job->height;
+    attempt->task.item.seed = attempt->job->seed;
 }
 
 static void write_submit(struct miner *miner, const struct find *find, const char *job_id,

@@ -95,6 +95,8 @@ void miner_take_job(struct miner *miner, struct miner_job *job, bool clean)
 {
     if (clean)
         end_era(miner);
+    if (!job->algo)
+        job->algo = miner->plan->algo;
     job->number = miner->job ? miner->job->number + 1 : JOBS_TRUSTED;
     drop_stock(miner, job->number - JOBS_TRUSTED);
     miner_job_release(miner->job);
@@ -242,7 +244,7 @@ struct attempt *miner_attempt(struct miner *miner, struct hash_client *client)
     struct miner_job *job = miner->job;
     struct attempt *attempt = must_have(malloc(sizeof *attempt + job->blob.size));
     *attempt = (struct attempt){
-        .task = {.item = {.algo = miner->plan->algo, .target = load64_le(job->target + 24)},
+        .task = {.item = {.algo = job->algo, .target = load64_le(job->target + 24)},
                  .client = client},
         .miner = miner,
         .job = job,

@@ -13,10 +13,13 @@
 struct miner_job {
     u64 holders, number;
     char *id; /* as JSON */
+    const struct algo *algo;
     u8 target[HASH_BYTES];
     bool takes_any_share; /* so there is nothing to find */
     /* CryptoNote */
     struct buffer blob;
+    u64 height;
+    u8 seed[HASH_BYTES];
     /* Stratum V1 */
     struct header_work *work;
     u32 version, time;
@@ -105,7 +108,7 @@ void miner_submit(struct miner *miner, double due, struct load_report *report);
 /* For the dialects. */
 struct miner_job *miner_job_new(const json_t *id);
 void miner_job_release(struct miner_job *job);
-/* Takes `job`. */
+/* Takes `job`. Unless it names an algorithm, that is the plan's. */
 void miner_take_job(struct miner *miner, struct miner_job *job, bool clean);
 /* Takes `params`. */
 void miner_call(struct miner *miner, int id, const char *method, json_t *params);

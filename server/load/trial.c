@@ -3,6 +3,7 @@
 #include "cl/header_batch.h"
 #include "hashcore/host.h"
 #include "hashcore/probe.h"
+#include "hashcore/randomx/machine.h"
 #include "proto/memory.h"
 #include "server/base/process.h"
 #include "server/load/latencies.h"
@@ -19,6 +20,9 @@ enum {
 
 #define STREAM_BACKLOG_SECONDS 0.01
 #define HALF_OF_HASHES (UINT64_MAX / 2)
+#define SEED_POLL_SECONDS 0.05
+
+static const u8 seed[HASH_BYTES];
 
 struct sample {
     struct hash_task task;
@@ -49,8 +53,9 @@ static void add_noise(u64 *noise, void *bytes, size_t size)
 
 static void renew(struct run *run, struct sample *sample)
 {
-    sample->task = (struct hash_task){.item = {.algo = run->algo, .target = HALF_OF_HASHES},
-                                      .client = &run->client};
+    sample->task =
+        (struct hash_task){.item = {.algo = run->algo, .seed = seed, .target = HALF_OF_HASHES},
+                           .client = &run->client};
     struct hash_item *item = &sample->task.item;
     if (run->algo->family == FAMILY_HEADER) {
         u8 extranonce[EXTRANONCE_MAX];
@@ -92,6 +97,21 @@ static struct queue renew_all(struct run *run, struct queue *tasks)
     return fresh;
 }
 
+/* A pool hashes in full mode nearly all the time, so that is what is timed, if it can be had. */
+static void await_dataset(struct run *run, struct queue *tasks)
+{
+    struct queue one = {0}, done = {0};
+    queue_push(&one, queue_pop(tasks));
+    one = renew_all(run, &one);
+    hasher_keep_seeds(run->hasher, 0, seed, NULL);
+    hasher_submit(run->hasher, &one, NULL);
+    collect(run, &done, 1);
+    queue_append(tasks, &done);
+    struct timespec pause = timespec_of(SEED_POLL_SECONDS);
+    while (hasher_seed_mode(run->hasher, seed) == SEED_FILLING)
+        nanosleep(&pause, NULL);
+}
+
 static struct queue open_run(struct run *run, struct hasher *hasher, const struct algo *algo,
                              size_t count)
 {
@@ -105,7 +125,21 @@ static struct queue open_run(struct run *run, struct hasher *hasher, const struc
     struct queue all = {0};
     for (size_t i = 0; i < count; i++)
         queue_push(&all, &run->samples[i].task.item.link);
+    if (algo_needs_seed(algo))
+        await_dataset(run, &all);
     return all;
+}
+
+static void hash_in_light_mode(const struct queue *alone)
+{
+    struct rx_tables tables = {.cache = must_have(rx_cache_new(seed, UINT64_MAX))};
+    struct rx_machine machine = {0};
+    item_of(alone->first)->tables = &tables;
+    if (!rx_machine_hash(&machine, alone))
+        must_have(NULL);
+    item_of(alone->first)->tables = NULL;
+    rx_machine_free(&machine);
+    randomx_release_cache(tables.cache);
 }
 
 static bool agrees_with_cpu(const struct hash_item *item, struct failure *failure)
@@ -115,6 +149,8 @@ static bool agrees_with_cpu(const struct hash_item *item, struct failure *failur
     queue_push(&alone, &again.link);
     if (item->algo->family == FAMILY_HEADER) {
         header_portable(&alone);
+    } else if (item->algo->family == FAMILY_RANDOMX) {
+        hash_in_light_mode(&alone);
     } else {
         void *scratchpad = must_have(aligned_alloc(64, item->algo->cryptonight.memory));
         host_best().cryptonight(&alone, scratchpad);
@@ -127,7 +163,9 @@ static bool agrees_with_cpu(const struct hash_item *item, struct failure *failur
 
 static bool close_run(struct run *run, size_t count, struct failure *failure)
 {
-    bool right = agrees_with_cpu(&run->samples[run->noise % count].task.item, failure);
+    const struct hash_task *task = &run->samples[run->noise % count].task;
+    bool right = task->unchecked ? FAIL(failure, "there is no memory for %s", run->algo->name)
+                                 : agrees_with_cpu(&task->item, failure);
     free(run->samples);
     return right;
 }

@@ -1,10 +1,12 @@
 #include "server/verify/hasher.h"
 
 #include "hashcore/cpu_engine.h"
+#include "hashcore/hex.h"
 #include "proto/memory.h"
 #include "server/base/files.h"
 #include "server/base/log.h"
 #include "server/base/process.h"
+#include "server/verify/spare_memory.h"
 
 #include <math.h>
 #include <stdatomic.h>
@@ -17,6 +19,7 @@ enum { CPU = 0 };
 /* A device that answers this soon gets a batch even if several cores could beat it, as they have
  * sockets to serve. */
 #define PROMPT_SECONDS 0.005
+#define URGENT_RETRY_SECONDS 0.01
 
 struct hasher {
     struct hasher_options options;
@@ -51,11 +54,16 @@ static void offer(struct choices *choices, struct engine *engine, const struct a
     choices->count += choices->loads[choices->count].width > 0;
 }
 
+static bool is_for_devices(const struct algo *algo)
+{
+    return algo->family != FAMILY_RANDOMX;
+}
+
 /* Under `opencl` the CPU takes new work only when no device is left. */
 static void list_choices(struct hasher *hasher, const struct algo *algo, struct choices *choices)
 {
     choices->count = 0;
-    for (size_t i = CPU + 1; i < hasher->engine_count; i++)
+    for (size_t i = CPU + 1; i < hasher->engine_count && is_for_devices(algo); i++)
         if (!hasher->taken_out[i])
             offer(choices, hasher->engines[i], algo);
     choices->devices = choices->count;
@@ -114,6 +122,24 @@ void hasher_submit(struct hasher *hasher, struct queue *tasks, struct queue *don
     } else {
         deal_out(&choices, tasks);
     }
+}
+
+void hasher_submit_urgent(struct hasher *hasher, struct hash_task *task)
+{
+    task->unchecked = false;
+    cpu_engine_submit_urgent(hasher->engines[CPU], &task->item);
+}
+
+void hasher_keep_seeds(struct hasher *hasher, size_t owner, const uint8_t *current,
+                       const uint8_t *next)
+{
+    if (!cpu_engine_keep_seeds(hasher->engines[CPU], owner, current, next))
+        must_have(NULL);
+}
+
+enum seed_mode hasher_seed_mode(struct hasher *hasher, const uint8_t *seed)
+{
+    return cpu_engine_seed_mode(hasher->engines[CPU], seed);
 }
 
 static double room_within(struct engine_load load, double seconds)
@@ -229,9 +255,29 @@ static void on_hashed(void *context, struct engine *engine, struct queue *tasks)
     deliver(&settled);
 }
 
+/* There is no other engine to turn to, so only urgent tasks wait for memory to come free. */
+static void on_cpu_short_of_memory(struct hasher *hasher, struct queue *tasks)
+{
+    struct queue unchecked = {0}, urgent = {0};
+    for (struct link *link; (link = queue_pop(tasks));) {
+        task_of(link)->unchecked = !item_of(link)->urgent;
+        queue_push(item_of(link)->urgent ? &urgent : &unchecked, link);
+    }
+    deliver(&unchecked);
+    struct timespec pause = timespec_of(URGENT_RETRY_SECONDS);
+    if (urgent.first)
+        nanosleep(&pause, NULL);
+    for (struct link *link; (link = queue_pop(&urgent));)
+        hasher_submit_urgent(hasher, task_of(link));
+}
+
 static void on_failed(void *context, struct engine *engine, struct queue *tasks, const char *reason)
 {
     struct hasher *hasher = context;
+    if (engine == hasher->engines[CPU]) {
+        on_cpu_short_of_memory(hasher, tasks);
+        return;
+    }
     take_out(hasher, index_of(hasher, engine), reason);
     for (struct queue run; (run = take_run(tasks)).first;) {
         shed_excess(hasher, &run,
@@ -252,6 +298,30 @@ void hasher_add_engine(struct hasher *hasher, struct engine *engine)
     hasher->engine_count++;
 }
 
+static u64 spare_memory(void)
+{
+    return spare_memory_under("");
+}
+
+static void log_seed_event(enum seed_event event, const u8 seed[HASH_BYTES])
+{
+    static const struct {
+        enum log_level level;
+        const char *text;
+    } lines[] = {
+        [SEED_CACHE_READY] = {LOG_INFO, "ready in light mode"},
+        [SEED_CACHE_REFUSED] = {LOG_ERROR, "no memory for its 256 MiB cache, so it cannot be used"},
+        [SEED_CACHE_FREED] = {LOG_INFO, "cache freed"},
+        [SEED_DATASET_READY] = {LOG_INFO, "ready in full mode"},
+        [SEED_DATASET_REFUSED] = {LOG_WARNING, "stays in the slower light mode until 3.1 GiB of "
+                                               "memory is free for its dataset"},
+        [SEED_DATASET_FREED] = {LOG_INFO, "dataset freed"},
+    };
+    char hex[2 * HASH_BYTES + 1];
+    log_line(lines[event].level, "RandomX seed %.16s: %s", hex_encode(hex, seed, HASH_BYTES),
+             lines[event].text);
+}
+
 struct hasher *hasher_open(const struct hasher_options *options, struct failure *failure)
 {
     struct hasher *hasher = NEW(struct hasher);
@@ -262,6 +332,8 @@ struct hasher *hasher_open(const struct hasher_options *options, struct failure 
         free(hasher);
         return NULL;
     }
+    cpu_engine_set_randomx(
+        cpu, (struct randomx_policy){!options->light_randomx, spare_memory, log_seed_event});
     hasher_add_engine(hasher, cpu);
     return hasher;
 }
@@ -317,6 +389,11 @@ bool hasher_prepare(struct hasher *hasher, const struct algo *algo, struct failu
     enum backend backend = hasher->options.backend;
     if (algo && hasher->prepared[algo_index(algo)])
         return true;
+    if (algo && !is_for_devices(algo)) {
+        hasher->prepared[algo_index(algo)] = true;
+        return prepare_engine(hasher->engines[CPU], algo,
+                              backend == BACKEND_OPENCL ? "no device runs RandomX; " : "");
+    }
     if (!hasher->devices_open && backend != BACKEND_CPU)
         open_devices(hasher);
     size_t ready = 0;

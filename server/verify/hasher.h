@@ -6,6 +6,7 @@
 #define SERVER_VERIFY_HASHER_H
 
 #include "cl/gpu_engine.h"
+#include "hashcore/randomx/policy.h"
 
 #define MAX_ENGINES (1 + MAX_DEVICES)
 
@@ -18,6 +19,7 @@ struct hasher_options {
     /* Work that a device leaves to be confirmed or redone comes back `unchecked` if it would wait
      * longer than this. 0 for no limit. */
     double max_wait_seconds;
+    bool light_randomx; /* never build a dataset */
     struct gpu_options gpu;
 };
 
@@ -47,7 +49,8 @@ bool backend_parse(enum backend *backend, const char *name);
 /* Starts with the CPU alone, which is engine 0 and can take any task. */
 struct hasher *hasher_open(const struct hasher_options *options, struct failure *failure);
 /* Opens the devices that the backend calls for, the first time; then gets them ready for `algo`, if
- * it is not NULL. This can take seconds. Only `opencl` can fail, when no device works. */
+ * it is not NULL. This can take seconds. Only `opencl` can fail, when no device works.
+ * RandomX is for the CPU under every backend. */
 bool hasher_prepare(struct hasher *hasher, const struct algo *algo, struct failure *failure);
 /* Every task must have been delivered. */
 void hasher_close(struct hasher *hasher);
@@ -55,6 +58,18 @@ void hasher_close(struct hasher *hasher);
 /* Takes all of `tasks`, which are of one algorithm. If it is quicker to hash them on this thread,
  * and `done` is not NULL, they are added to `done` and not delivered. */
 void hasher_submit(struct hasher *hasher, struct queue *tasks, struct queue *done);
+
+/* From any thread. Hashes one task on the CPU, ahead of every backlog, and delivers it to
+ * task->client. It never comes back unchecked, and needs no hasher_prepare. */
+void hasher_submit_urgent(struct hasher *hasher, struct hash_task *task);
+
+/* From any thread; returns at once. Keeps RandomX seeds ready. `owner` is a small number, such as a
+ * pool's index. `next` may be NULL. The owner's previous seed stays ready too. */
+void hasher_keep_seeds(struct hasher *hasher, size_t owner, const uint8_t *current,
+                       const uint8_t *next);
+
+/* From any thread. */
+enum seed_mode hasher_seed_mode(struct hasher *hasher, const uint8_t *seed);
 
 /* How many more tasks could be done within `seconds`; negative when the backlog is longer. However
  * short the time, there is room to keep every engine busy. */
