@@ -21,8 +21,8 @@ local function round_at(key)
   return rounds[key]
 end
 
-local function sum(key, old, amount)
-  return add(old, amount) or refuse(key, old .. ' is not a number')
+local function sum(key, name, old, amount)
+  return add(old, amount) or refuse(key, name .. ' is not a number')
 end
 
 -- Calls visit(miner, work) for all of a round.
@@ -30,7 +30,7 @@ local function each_miner(round, visit)
   local stored = round.emptied and {} or read('HGETALL', round.key)
   for i = 1, #stored, 2 do
     if not round.work[stored[i]] then
-      visit(stored[i], sum(round.key, stored[i + 1], '0'))
+      visit(stored[i], sum(round.key, stored[i], stored[i + 1], '0'))
     end
   end
   for _, miner in ipairs(round.miners) do
@@ -58,8 +58,8 @@ local function credit(round, miner, amount)
     round.miners[#round.miners + 1] = miner
     old = not round.emptied and read('HGET', round.key, miner)
   end
-  round.work[miner] = old and sum(round.key, old, amount) or amount
-  round.total = round.total and sum(round.key .. '_work', round.total, amount)
+  round.work[miner] = old and sum(round.key, miner, old, amount) or amount
+  round.total = round.total and sum(round.key .. '_work', 'it', round.total, amount)
 end
 
 local function move(from, to)
