@@ -1,13 +1,16 @@
 /* The scratchpad memory of one device, shared by all algorithms and grown on demand. Each buffer is
- * cut into scratchpads of one size, and is cut anew once it is empty. One thread uses an arena. */
+ * cut into scratchpads for one tenant, and is anyone's once it is empty. Tenants that all want more
+ * end up with equal numbers of buffers. One thread uses an arena. */
 #ifndef CL_ARENA_H
 #define CL_ARENA_H
 
 #include "cl/arena_layout.h"
 #include "cl/lane.h"
 
-/* Buffers are multiples of this, so no scratchpad may be larger. */
-#define ARENA_GRAIN ((u64)4 << 20)
+/* Buffers are multiples of this. It holds two of any scratchpad: a share's and a known answer's. */
+#define ARENA_GRAIN ((u64)8 << 20)
+
+struct algo;
 
 struct arena {
     cl_context context;
@@ -15,9 +18,10 @@ struct arena {
     unsigned buffer_count, buffer_limit;
     struct arena_buffer {
         cl_mem memory;
-        u32 scratchpad_size, free_count;
+        const struct algo *tenant;
+        const struct algo *heir; /* if set, the buffer gives out nothing until the heir has it */
+        u32 scratchpad_size, free_count, used_count;
         u32 *free_scratchpads;
-        u32 promised_size; /* it gives out nothing more until it has been cut to this; or 0 */
     } buffers[ARENA_BUFFERS];
 };
 
@@ -28,12 +32,14 @@ void arena_close(struct arena *arena);
 /* How many scratchpads of `size` bytes the arena could hold. It falls if the device runs out. */
 size_t arena_capacity(const struct arena *arena, u32 size);
 
-/* False if there is no room now. A size that has no buffer is then promised one, so that it cannot
- * starve, and the caller must try again. Growing uses `lane`, which must be idle, for up to
- * `patience`. */
-bool arena_take(struct arena *arena, struct lane *lane, double patience, u32 size,
-                struct arena_place *place);
+/* A tenant always asks for the same `size`. False if there is no room now. A tenant that has less
+ * than its part is then promised a buffer, so that it cannot starve, and must try again. Growing
+ * uses `lane`, which must be idle, for up to `patience`. */
+bool arena_take(struct arena *arena, struct lane *lane, double patience, const struct algo *tenant,
+                u32 size, struct arena_place *place);
 void arena_give_back(struct arena *arena, struct arena_place place);
+/* For a tenant that has stopped asking: gives up any buffer that it was promised. */
+void arena_renounce(struct arena *arena, const struct algo *tenant);
 
 /* Passes the kernel its ARENA_PARAMETERS. */
 void arena_arguments(const struct arena *arena, struct lane *lane, struct kernel *kernel);

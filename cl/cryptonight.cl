@@ -1,85 +1,94 @@
-/* CryptoNight's kernels. Each works on the `count` slots whose numbers are in `list`. */
+/* CryptoNight's kernels that use the scratchpad. They are built for one BASE and set of TWEAKS. */
 #include "cl/cryptonight_layout.h"
 
-#define SLOT_PARAMETERS __global struct cn_slot *slots, __global const u32 *list, u32 count
+INLINE struct cn_variant as_built(struct cn_variant variant)
+{
+    variant.base = BASE;
+    variant.tweaks = TWEAKS;
+    return variant;
+}
 
 /* Every work-item of the group must call this. */
 INLINE void load_aes_tables(__local u32 *tables)
 {
     for (u32 i = get_local_id(0); i < AES_TABLE_WORDS; i += get_local_size(0))
         tables[i] = aes_columns[i];
-    barrier(CLK_LOCAL_MEM_FENCE);
+    group_wait();
 }
 
-__kernel void absorb(SLOT_PARAMETERS, __global const struct cn_order *orders)
+/* Each `team` work-items share a slot. Teams beyond the last slot repeat its work, in the same
+ * group, for loops in which the whole group must wait together. */
+INLINE __global struct cn_slot *team_slot(__global struct cn_slot *slots, __global const u32 *list,
+                                          u32 count, u32 team)
 {
-    u32 index = get_global_id(0);
-    if (index >= count)
-        return;
-    struct cn_order order = orders[index];
-    __global struct cn_slot *slot = slots + list[index];
-    u64 state[KECCAK_LANES];
-    keccak1600(order.input, order.length, state);
-    for (u32 i = 0; i < KECCAK_LANES; i++)
-        slot->state[i] = state[i];
-    slot->walk = cn_walk_start(slot->state);
-    slot->place = order.place;
-    slot->target = order.target;
+    return slots + list[min((u32)get_global_id(0) / team, count - 1)];
 }
 
-__kernel void fill(SLOT_PARAMETERS, struct cn_variant variant, ARENA_PARAMETERS)
+INLINE void run_streams(SLOT_PARAMETERS, ARENA_PARAMETERS, __local u32 *tables,
+                        __local cell *relays, bool folds)
 {
-    __local u32 tables[AES_TABLE_WORDS];
     load_aes_tables(tables);
-    u32 index = get_global_id(0) / CN_STREAMS, stream = get_global_id(0) % CN_STREAMS;
-    if (index >= count)
+    bool waits = folds ? cn_fold_blends(variant) : variant.tweaks & CN_HEAVY;
+    if (!waits && get_global_id(0) / CN_STREAMS >= count)
         return;
-    __global struct cn_slot *slot = slots + list[index];
-    cn_fill(variant, tables, slot->state, arena_address(slot->place, ARENA_ARGUMENTS), stream, 1);
+    __global struct cn_slot *slot = team_slot(slots, list, count, CN_STREAMS);
+    __global cell *scratchpad = arena_address(slot->place, ARENA_ARGUMENTS);
+    struct cn_streams streams = {tables, get_local_id(0) % CN_STREAMS, 1,
+                                 relays + get_local_id(0) / CN_STREAMS * CN_RELAY_CELLS};
+    if (folds)
+        cn_fold(variant, streams, slot->state, scratchpad);
+    else
+        cn_fill(variant, streams, slot->state, scratchpad);
 }
+
+#define STREAM_KERNEL(name, folds) \
+    __kernel void name(SLOT_PARAMETERS, ARENA_PARAMETERS) \
+    { \
+        __local u32 tables[AES_TABLE_WORDS]; \
+        __local cell relays[CN_GROUP_MAX / CN_STREAMS * CN_RELAY_CELLS]; \
+        run_streams(slots, list, count, as_built(variant), ARENA_ARGUMENTS, tables, relays, \
+                    folds); \
+    }
+
+STREAM_KERNEL(fill, false)
+STREAM_KERNEL(fold, true)
 
 /* One slice of the main loop. Only one work-item in `spacing` has a hash: those that run in step
  * all wait for the slowest of their memory accesses, so the fewer of them the better. */
-__kernel void walk(SLOT_PARAMETERS, struct cn_variant variant, ARENA_PARAMETERS, u32 iterations,
-                   u32 spacing)
+#ifndef WALKS_FLOATS
+__kernel void walk(SLOT_PARAMETERS, ARENA_PARAMETERS, u32 iterations, u32 spacing,
+                   __global const struct cn_program *programs)
 {
-    __local u32 tables[AES_TABLE_WORDS];
+    __local u32 tables[AES_TABLE_WORDS], registers[CN_REGISTERS * CN_GROUP_MAX];
     load_aes_tables(tables);
-    u32 index = get_global_id(0) / spacing;
-    if (index >= count || get_global_id(0) % spacing)
+    if (get_global_id(0) / spacing >= count || get_global_id(0) % spacing)
         return;
-    __global struct cn_slot *slot = slots + list[index];
+    variant = as_built(variant);
+    __global struct cn_slot *slot = team_slot(slots, list, count, spacing);
     __global cell *scratchpad = arena_address(slot->place, ARENA_ARGUMENTS);
+    struct cn_machine machine = {programs + slot->program, registers + get_local_id(0),
+                                 CN_GROUP_MAX};
     struct cn_walk current = slot->walk;
     for (; iterations; iterations--) {
-        cn_step_aes(variant, tables, &current, scratchpad);
+        cn_step_aes(variant, tables, machine, &current, scratchpad);
         cn_step_multiply(variant, &current, scratchpad);
+        cn_step_divide(variant, &current, scratchpad);
     }
-    slot->walk = current;
+    cn_walk_keep(variant, &current, &slot->walk);
 }
-
-__kernel void fold(SLOT_PARAMETERS, struct cn_variant variant, ARENA_PARAMETERS)
+#else
+/* One slice of cn/gpu's, with a work-item for each part. */
+__kernel void walk(SLOT_PARAMETERS, ARENA_PARAMETERS, u32 iterations)
 {
-    __local u32 tables[AES_TABLE_WORDS];
-    load_aes_tables(tables);
-    u32 index = get_global_id(0) / CN_STREAMS, stream = get_global_id(0) % CN_STREAMS;
-    if (index >= count)
-        return;
-    __global struct cn_slot *slot = slots + list[index];
-    cn_fold(variant, tables, slot->state, arena_address(slot->place, ARENA_ARGUMENTS), stream, 1);
+    __local struct cn_board boards[CN_GROUP_MAX / CN_PARTS];
+    variant = as_built(variant);
+    __global struct cn_slot *slot = team_slot(slots, list, count, CN_PARTS);
+    __global cell *scratchpad = arena_address(slot->place, ARENA_ARGUMENTS);
+    struct cn_walk current = slot->walk;
+    for (; iterations; iterations--)
+        cn_step_floats(variant, &current, scratchpad, boards + get_local_id(0) / CN_PARTS,
+                       get_local_id(0) % CN_PARTS, 1);
+    if (get_local_id(0) % CN_PARTS == 0)
+        cn_walk_keep(variant, &current, &slot->walk);
 }
-
-__kernel void finish(SLOT_PARAMETERS, __global struct cn_result *results)
-{
-    u32 index = get_global_id(0);
-    if (index >= count)
-        return;
-    __global struct cn_slot *slot = slots + list[index];
-    u64 state[KECCAK_LANES];
-    for (u32 i = 0; i < KECCAK_LANES; i++)
-        state[i] = slot->state[i];
-    struct cn_result result;
-    cn_finish(state, result.hash);
-    result.meets_target = hash_meets_target(result.hash, slot->target);
-    results[index] = result;
-}
+#endif

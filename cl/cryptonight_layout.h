@@ -6,11 +6,18 @@
 #include "hashcore/cryptonight/stages.h"
 #include "hashcore/target.h"
 
+/* The largest work-group that the kernels have local memory for. */
+#define CN_GROUP_MAX 256
+
+/* Each kernel works on the `count` slots whose numbers are in `list`. */
+#define SLOT_PARAMETERS \
+    __global struct cn_slot *slots, __global const u32 *list, u32 count, struct cn_variant variant
+
 struct cn_order {
     struct arena_place place;
     u64 target;
-    u32 length;
-    u8 input[CN_MAX_INPUT + 5]; /* to a multiple of 8 bytes */
+    u32 length, program;
+    u8 input[CN_MAX_INPUT + 1]; /* to a multiple of 8 bytes */
 };
 
 /* A hash under way. It stays on the device. */
@@ -19,6 +26,7 @@ struct cn_slot {
     struct arena_place place;
     u64 state[KECCAK_LANES];
     u64 target;
+    u32 program; /* cn/r: its number in the device's array of them */
 };
 
 struct cn_result {

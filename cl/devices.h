@@ -16,6 +16,7 @@ struct device {
     cl_uint compute_units;
     size_t max_group_size;
     cl_ulong memory, max_buffer;
+    cl_device_fp_config single_precision;
 };
 
 /* Lists the devices that can build and run our kernels, GPUs first, and returns their number. */

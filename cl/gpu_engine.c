@@ -18,7 +18,6 @@ struct gpu_engine {
     /* The engine's thread owns these. */
     struct workshop workshop;
     struct pipeline *pipelines[ALGO_COUNT];
-    size_t held; /* items in the pipelines */
     bool failed;
     struct failure failure;
 
@@ -32,6 +31,22 @@ struct gpu_engine {
     bool closing;
 };
 
+static bool holds_items(const struct gpu_engine *gpu)
+{
+    for (size_t i = 0; i < ALGO_COUNT; i++)
+        if (gpu->pipelines[i] && gpu->pipelines[i]->load.pending)
+            return true;
+    return false;
+}
+
+static void advance_pipeline(struct gpu_engine *gpu, struct pipeline *pipeline,
+                             const struct algo *algo, struct queue *done)
+{
+    gpu->failed = !pipeline->advance(pipeline, done, &gpu->failure);
+    if (!pipeline->waiting.first)
+        arena_renounce(&gpu->workshop.arena, algo);
+}
+
 static void advance_pipelines(struct gpu_engine *gpu, struct queue *done)
 {
     for (size_t i = 0; i < ALGO_COUNT && !gpu->failed; i++) {
@@ -39,9 +54,8 @@ static void advance_pipelines(struct gpu_engine *gpu, struct queue *done)
         if (!pipeline || !pipeline->load.pending)
             continue;
         size_t before = done->count;
-        gpu->failed = !pipeline->advance(pipeline, done, &gpu->failure);
+        advance_pipeline(gpu, pipeline, &algos[i], done);
         pipeline->load.pending -= done->count - before;
-        gpu->held -= done->count - before;
     }
 }
 
@@ -55,7 +69,6 @@ static void abandon_pipelines(struct gpu_engine *gpu, struct queue *items)
         queue_append(items, &pipeline->waiting);
         pipeline->load.pending = 0;
     }
-    gpu->held = 0;
 }
 
 static void take_turn(struct gpu_engine *gpu)
@@ -64,7 +77,7 @@ static void take_turn(struct gpu_engine *gpu)
     advance_pipelines(gpu, &done);
     if (done.first)
         gpu->callbacks.hashed(gpu->callbacks.context, &gpu->engine, &done);
-    if (gpu->failed && gpu->held) {
+    if (gpu->failed && holds_items(gpu)) {
         abandon_pipelines(gpu, &lost);
         gpu->callbacks.failed(gpu->callbacks.context, &gpu->engine, &lost, gpu->failure.text);
     }
@@ -81,7 +94,7 @@ static bool run_probes(struct gpu_engine *gpu, struct pipeline *pipeline, const 
     }
     struct queue done = {0};
     for (; done.count < PROBES && !gpu->failed; take_turn(gpu))
-        gpu->failed = !pipeline->advance(pipeline, &done, &gpu->failure);
+        advance_pipeline(gpu, pipeline, algo, &done);
     if (gpu->failed)
         return FAIL(&gpu->refusal, "it failed its %s self-test: %s", algo->name, gpu->failure.text);
     for (unsigned i = 0; i < PROBES; i++)
@@ -133,20 +146,21 @@ static bool exchange(struct gpu_engine *gpu)
             if (!pipeline)
                 continue;
             pipeline->load.pending += gpu->inboxes[i].count;
-            gpu->held += gpu->inboxes[i].count;
             queue_append(&pipeline->waiting, &gpu->inboxes[i]);
             gpu->loads[i] = pipeline->load;
         }
-        if (gpu->held || gpu->closing)
+        if (holds_items(gpu) || gpu->closing)
             break;
     }
     pthread_mutex_unlock(&gpu->lock);
-    return gpu->held;
+    return holds_items(gpu);
 }
 
 static bool prepare(struct engine *engine, const struct algo *algo, struct failure *failure)
 {
     struct gpu_engine *gpu = CONTAINER_OF(engine, struct gpu_engine, engine);
+    if (algo->family == FAMILY_RANDOMX)
+        return FAIL(failure, "RandomX runs only on the CPU");
     struct engine_load *load = &gpu->loads[algo_index(algo)];
     pthread_mutex_lock(&gpu->lock);
     gpu->to_prepare = load->width ? NULL : algo;

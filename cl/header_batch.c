@@ -33,7 +33,7 @@ bool header_batch_open(struct header_batch *batch, struct workshop *workshop,
 {
     batch->workshop = workshop;
     batch->capacity = capacity;
-    batch->needs_scratchpads = algo->pow == POW_SCRYPT;
+    batch->algo = algo;
     struct lane *lane = &batch->lane;
     size_t places = capacity / SCRYPT_PADS_IN_PLACE + 1;
     return lane_open(lane, workshop->context, &workshop->device, failure) &&
@@ -65,9 +65,9 @@ u32 header_batch_reserve(struct header_batch *batch, u32 wanted)
     if (wanted > batch->capacity)
         wanted = batch->capacity;
     struct arena_place *places = batch->places.host;
-    while (batch->needs_scratchpads && batch->place_count * SCRYPT_PADS_IN_PLACE < wanted) {
+    while (batch->algo->pow == POW_SCRYPT && batch->place_count * SCRYPT_PADS_IN_PLACE < wanted) {
         if (!arena_take(&batch->workshop->arena, &batch->lane, batch->workshop->patience,
-                        PLACE_BYTES, &places[batch->place_count]))
+                        batch->algo, PLACE_BYTES, &places[batch->place_count]))
             return batch->place_count * SCRYPT_PADS_IN_PLACE;
         batch->place_count++;
     }

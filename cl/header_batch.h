@@ -18,6 +18,7 @@ struct header_batch {
     struct mirror verdicts; /* a byte each: whether the hash meets its target */
 
     struct workshop *workshop;
+    const struct algo *algo;
     struct kernel for_headers, for_shares;
     struct mirror places, works;
     struct {
@@ -25,7 +26,6 @@ struct header_batch {
     } known_works[BATCH_WORKS_MAX];
     u64 works_size, works_sent;
     u32 work_count, place_count;
-    bool needs_scratchpads;
 };
 
 /* `batch` is zeroed. Close it even if this fails. */

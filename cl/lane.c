@@ -21,9 +21,14 @@ void lane_close(struct lane *lane)
 
 void lane_write(struct lane *lane, cl_mem buffer, const void *from, size_t size)
 {
+    lane_write_at(lane, buffer, 0, from, size);
+}
+
+void lane_write_at(struct lane *lane, cl_mem buffer, size_t offset, const void *from, size_t size)
+{
     if (lane->status == CL_SUCCESS)
         lane->status =
-            clEnqueueWriteBuffer(lane->queue, buffer, CL_FALSE, 0, size, from, 0, NULL, NULL);
+            clEnqueueWriteBuffer(lane->queue, buffer, CL_FALSE, offset, size, from, 0, NULL, NULL);
 }
 
 void lane_read(struct lane *lane, cl_mem buffer, void *to, size_t size)
@@ -97,6 +102,7 @@ bool kernel_open(struct kernel *kernel, cl_program program, const char *name,
     /* A CPU runs each group on one thread, so small groups reach more of its cores. */
     size_t wanted = kernel->wave * (device->is_gpu ? WAVES_IN_GPU_GROUP : 1);
     kernel->group = wanted < largest ? wanted : largest;
+    kernel->largest_group = largest;
     return cl_succeeded(status, "creating a kernel", failure);
 }
 

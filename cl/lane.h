@@ -18,6 +18,7 @@ struct kernel {
     cl_kernel handle;
     size_t wave;  /* work-items that run in step */
     size_t group; /* work-items in a group: a few waves */
+    size_t largest_group;
     cl_uint next_argument;
 };
 
@@ -29,6 +30,7 @@ void lane_close(struct lane *lane);
 
 /* Host memory must stay as it is until the batch has finished. */
 void lane_write(struct lane *lane, cl_mem buffer, const void *from, size_t size);
+void lane_write_at(struct lane *lane, cl_mem buffer, size_t offset, const void *from, size_t size);
 void lane_read(struct lane *lane, cl_mem buffer, void *to, size_t size);
 /* Arguments are given in order before each launch. */
 void lane_argument(struct lane *lane, struct kernel *kernel, const void *value, size_t size);

@@ -5,7 +5,8 @@ add_custom_command(
   DEPENDS generate_tables)
 add_custom_target(hashcore_tables DEPENDS tables.h)
 
-add_library(hashcore algo.c cpu_engine.c failure.c hex.c host.c interleave.c probe.c header/work.c)
+add_library(hashcore algo.c cpu_engine.c failure.c hex.c host.c interleave.c probe.c
+                     cryptonight/program.c header/work.c)
 target_link_libraries(hashcore PUBLIC Threads::Threads m)
 add_dependencies(hashcore hashcore_tables)
 
@@ -25,7 +26,10 @@ function(add_host_function family flavour)
 endfunction()
 
 # Packed into vectors, the main loop's two additions would lengthen its critical path.
-set_source_files_properties(cryptonight/host.c PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
+# Floating-point rounding is consensus, so nothing may be fused.
+set_source_files_properties(
+  cryptonight/host.c PROPERTIES COMPILE_OPTIONS
+                                "-fno-tree-slp-vectorize;-ffp-contract=off;-fno-math-errno")
 
 add_host_function(cryptonight portable)
 add_host_function(header portable)

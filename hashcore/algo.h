@@ -9,18 +9,19 @@
 #define ALGO_MAX_INPUT CN_MAX_INPUT
 #define ALGO_KNOWN_ANSWERS 4
 
-enum { ALGO_COUNT = 9 };
+enum { ALGO_COUNT = 29 };
 
 /* The family decides how an algorithm is run, and which stratum dialect its miners speak. */
 enum family { FAMILY_CRYPTONIGHT, FAMILY_RANDOMX, FAMILY_HEADER };
 
 struct algo {
     const char *name;
-    const char *aliases[4];
+    const char *aliases[10];
     enum family family;
 
     struct cn_variant cryptonight;
-    /* Hashes of the bytes 0, 1, 2... The lengths are picked to reach every finaliser. */
+    /* Hashes of the bytes 0, 1, 2... at a height equal to their length, from xmrig, or for cn/gpu
+     * from xmr-stak. The lengths are picked to reach every finaliser. */
     struct {
         u32 length;
         const char *hash;

@@ -5,9 +5,13 @@
 
 #ifdef __OPENCL_C_VERSION__
 
+#pragma OPENCL FP_CONTRACT OFF /* rounding is consensus; the host has -ffp-contract=off */
+
 typedef uchar u8;
 typedef uint u32;
 typedef ulong u64;
+typedef int i32;
+typedef long i64;
 #define DEVICE_MEM __global
 #define GROUP_MEM __local /* pass it only to INLINE functions: PoCL loses it in a real call */
 #define TABLE __constant
@@ -29,6 +33,28 @@ INLINE u64 multiply_high(u64 a, u64 b)
     return mul_hi(a, b);
 }
 
+INLINE u32 bits_of_float(float x)
+{
+    return as_uint(x);
+}
+
+INLINE float float_of_bits(u32 bits)
+{
+    return as_float(bits);
+}
+
+/* To within a few units in the last place. */
+INLINE float square_root(float x)
+{
+    return sqrt(x);
+}
+
+/* Every work-item of the group must call it. Each then sees what the others wrote before it. */
+INLINE void group_wait(void)
+{
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+}
+
 #else
 
 #include <stdbool.h>
@@ -41,6 +67,8 @@ INLINE u64 multiply_high(u64 a, u64 b)
 typedef uint8_t u8;
 typedef uint32_t u32;
 typedef uint64_t u64;
+typedef int32_t i32;
+typedef int64_t i64;
 __extension__ typedef unsigned __int128 u128;
 #define DEVICE_MEM
 #define GROUP_MEM
@@ -65,6 +93,30 @@ INLINE u64 rotl64(u64 x, u32 bits)
 INLINE u64 multiply_high(u64 a, u64 b)
 {
     return (u64)((u128)a * b >> 64);
+}
+
+INLINE u32 bits_of_float(float x)
+{
+    u32 bits;
+    __builtin_memcpy(&bits, &x, sizeof bits);
+    return bits;
+}
+
+INLINE float float_of_bits(u32 bits)
+{
+    float x;
+    __builtin_memcpy(&x, &bits, sizeof x);
+    return x;
+}
+
+INLINE float square_root(float x)
+{
+    return __builtin_sqrtf(x);
+}
+
+/* A core is a group of one. */
+INLINE void group_wait(void)
+{
 }
 
 #endif

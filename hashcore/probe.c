@@ -55,6 +55,7 @@ void probe_make(struct probe *probe, const struct algo *algo, unsigned number)
     } else {
         const char *answer = algo->known_answers[number % ALGO_KNOWN_ANSWERS].hash;
         probe->item.length = algo->known_answers[number % ALGO_KNOWN_ANSWERS].length;
+        probe->item.height = probe->item.length;
         hex_decode(probe->answer, HASH_BYTES, answer, strlen(answer));
     }
     unsigned missed_by = (number + number / ALGO_KNOWN_ANSWERS) % 2;

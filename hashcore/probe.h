@@ -1,5 +1,6 @@
 /* Items whose right result is known, to test an engine with. CryptoNight's answers are in the
- * algorithm table; a header's is quick enough to get from the host. */
+ * algorithm table; a header's is quick enough to get from the host. RandomX, which runs on no
+ * device, has none. */
 #ifndef HASHCORE_PROBE_H
 #define HASHCORE_PROBE_H
 

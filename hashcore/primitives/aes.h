@@ -6,7 +6,7 @@
 #include "hashcore/dialect.h"
 #include "hashcore/tables.h"
 
-/* Sixteen bytes as two little-endian words. Cells can be XORed with `^`. */
+/* Sixteen bytes as two little-endian words. Cells can be XORed, and added word by word. */
 #ifdef __OPENCL_C_VERSION__
 typedef ulong2 cell;
 #define CELL(low, high) ((cell)((low), (high)))
@@ -24,6 +24,31 @@ typedef GROUP_MEM const u32 *aes_tables;
 #define AES_TABLE_WORDS 1024
 #define AES_ROUND_KEYS 10
 
+/* Rounds by table gain nothing from unrolling on a core, and take long to compile. */
+#if defined(__AES__) || defined(__OPENCL_C_VERSION__)
+#define UNROLL_ROUNDS UNROLL
+#else
+#define UNROLL_ROUNDS _Pragma("GCC unroll 1")
+#endif
+
+INLINE u32 cell_word(cell c, u32 index)
+{
+    return (u32)((index < 2 ? CELL_LOW(c) : CELL_HIGH(c)) >> 32 * (index % 2));
+}
+
+INLINE cell cell_of_words(const u32 words[4])
+{
+    return CELL(words[0] | (u64)words[1] << 32, words[2] | (u64)words[3] << 32);
+}
+
+/* Column `i` of a round's output, before the key is added. */
+INLINE u32 aes_output_column(aes_tables tables, const u32 input[4], u32 i)
+{
+    return tables[input[i] & 255] ^ tables[256 + (input[(i + 1) % 4] >> 8 & 255)] ^
+           tables[512 + (input[(i + 2) % 4] >> 16 & 255)] ^
+           tables[768 + (input[(i + 3) % 4] >> 24)];
+}
+
 #if defined(__AES__) && !defined(__OPENCL_C_VERSION__)
 #include <wmmintrin.h>
 
@@ -33,19 +58,16 @@ INLINE cell aes_round(aes_tables tables, cell block, cell key)
     return (cell)_mm_aesenc_si128((__m128i)block, (__m128i)key);
 }
 #else
-INLINE u64 aes_output_column(aes_tables tables, u32 a, u32 b, u32 c, u32 d)
-{
-    return tables[a & 255] ^ tables[256 + (b >> 8 & 255)] ^ tables[512 + (c >> 16 & 255)] ^
-           tables[768 + (d >> 24)];
-}
-
 INLINE cell aes_round(aes_tables tables, cell block, cell key)
 {
-    u32 a = (u32)CELL_LOW(block), b = (u32)(CELL_LOW(block) >> 32);
-    u32 c = (u32)CELL_HIGH(block), d = (u32)(CELL_HIGH(block) >> 32);
-    u64 low = aes_output_column(tables, a, b, c, d) | aes_output_column(tables, b, c, d, a) << 32;
-    u64 high = aes_output_column(tables, c, d, a, b) | aes_output_column(tables, d, a, b, c) << 32;
-    return CELL(low, high) ^ key;
+    u32 input[4], output[4];
+    UNROLL
+    for (u32 i = 0; i < 4; i++)
+        input[i] = cell_word(block, i);
+    UNROLL
+    for (u32 i = 0; i < 4; i++)
+        output[i] = aes_output_column(tables, input, i);
+    return cell_of_words(output) ^ key;
 }
 #endif
 
@@ -76,9 +98,8 @@ INLINE void aes_expand_key(aes_tables tables, DEVICE_MEM const u64 key[4],
         words[i] = words[i - 8] ^ word;
     }
     UNROLL
-    for (u32 i = 0; i < 4 * AES_ROUND_KEYS; i += 4)
-        round_keys[i / 4] =
-            CELL(words[i] | (u64)words[i + 1] << 32, words[i + 2] | (u64)words[i + 3] << 32);
+    for (u32 i = 0; i < AES_ROUND_KEYS; i++)
+        round_keys[i] = cell_of_words(words + 4 * i);
 }
 
 #endif

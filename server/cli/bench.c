@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SIZES = 8, SIZE_STEP = 4, CRYPTONIGHT_SIZES = 5, CRYPTONIGHT_SIZE_STEP = 8 };
+enum { SIZES = 8, SIZE_STEP = 4, SLOW_SIZES = 5, SLOW_SIZE_STEP = 8 };
 
 /* Larger batches are not tried after one that took this long. */
 #define SLOW_BATCH_SECONDS 0.5
@@ -27,10 +27,10 @@ struct bench {
 
 static size_t batch_size(const struct algo *algo, size_t step)
 {
-    bool slow = algo->family == FAMILY_CRYPTONIGHT;
-    return slow && step >= CRYPTONIGHT_SIZES
+    bool slow = algo->family != FAMILY_HEADER;
+    return slow && step >= SLOW_SIZES
                ? 0
-               : (size_t)pow(slow ? CRYPTONIGHT_SIZE_STEP : SIZE_STEP, (double)step);
+               : (size_t)pow(slow ? SLOW_SIZE_STEP : SIZE_STEP, (double)step);
 }
 
 static void print_row(const struct bench *bench, const struct algo *algo, const char *engine,
@@ -131,7 +131,7 @@ static bool bench_engine(struct bench *bench, const struct device *device, size_
     struct hasher *hasher = hasher_open(&options, &bench->failure);
     bool fine = hasher;
     for (const struct algo *algo = algos; fine && algo < algos + ALGO_COUNT; algo++) {
-        if (bench->only && algo != bench->only)
+        if ((bench->only && algo != bench->only) || (device && algo->family == FAMILY_RANDOMX))
             continue;
         fine = hasher_prepare(hasher, algo, &bench->failure) &&
                (device ? bench_device_algo(bench, hasher, device, algo)
@@ -162,6 +162,8 @@ int command_bench(int argc, char **argv)
     log_at_least(LOG_WARNING);
 
     enum backend backend = bench.options.backend;
+    if (bench.only && bench.only->family == FAMILY_RANDOMX)
+        backend = BACKEND_CPU; /* which hashes it under every backend */
     struct device devices[MAX_DEVICES];
     size_t count = backend == BACKEND_CPU ? 0 : devices_list(devices);
     bool fine = backend == BACKEND_OPENCL
