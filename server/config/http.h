@@ -2,13 +2,21 @@
 #ifndef SERVER_CONFIG_HTTP_H
 #define SERVER_CONFIG_HTTP_H
 
+#include "server/base/log.h"
 #include "server/config/section.h"
 
+enum { ADMIN_TOKEN_MIN = 16, ADMIN_TOKEN_MAX = 256 };
+
 struct http_config {
-    bool wanted;
+    bool enabled;
+    bool listen_is_default; /* then the node can do without it */
+    union address listen;
+    const char *admin_token; /* or NULL */
+    enum log_level log_level;
+    enum log_format log_format;
 };
 
 /* Reads the members `http` and `log`. */
-void http_config_read(struct http_config *http, struct section *top);
+void http_config_read(struct http_config *config, struct section *top);
 
 #endif
