@@ -4,7 +4,7 @@ add_library(server STATIC node.c ${parts})
 target_link_libraries(server PUBLIC proto hashcore-cl PkgConfig::libuv PkgConfig::hiredis
                                     PkgConfig::libxxhash PkgConfig::libcurl PkgConfig::libzmq
                                     PkgConfig::libmicrohttpd)
-embed_text(server record_script ledger/record.lua ledger/rounds.lua)
+embed_text(server record_script ledger/record.lua ledger/rounds.lua ledger/statistics.lua)
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.c)
 add_executable(assay ${commands})

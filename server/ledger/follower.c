@@ -67,6 +67,24 @@ enum frame_result follower_next(struct follower *follower, struct frame *frame, 
     return FRAME_NONE;
 }
 
+u64 journal_bytes_after(struct journal *journal, u64 segment, u64 offset)
+{
+    const char *directory = journal_facts(journal)->directory.text;
+    struct journal_end end = journal_end(journal);
+    struct segment_list list = {0};
+    if (segment != end.segment)
+        segment_list(directory, &list, &(struct failure){""});
+    u64 total = end.size;
+    for (size_t i = 0; i < list.count; i++) {
+        struct stat status;
+        if (list.numbers[i] >= segment && list.numbers[i] < end.segment &&
+            stat(segment_path(directory, list.numbers[i]).text, &status) == 0)
+            total += (u64)status.st_size - SEGMENT_HEADER_BYTES;
+    }
+    free(list.numbers);
+    return total > offset ? total - offset : 0;
+}
+
 bool prune_segments(const char *directory, u64 recorded, struct retention retention,
                     struct failure *failure)
 {

@@ -21,6 +21,9 @@ enum frame_result follower_next(struct follower *follower, struct frame *frame, 
                                 struct failure *failure);
 void follower_close(struct follower *follower);
 
+/* The bytes from `offset` in the segment numbered `segment` to the journal's durable end. */
+u64 journal_bytes_after(struct journal *journal, u64 segment, u64 offset);
+
 /* Deletes segments past `retention` that hold nothing after the sequence `recorded`. */
 bool prune_segments(const char *directory, u64 recorded, struct retention retention,
                     struct failure *failure);

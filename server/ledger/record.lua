@@ -2,10 +2,10 @@
 -- script that fails, so every check and read comes first, and the writes are only planned.
 --
 -- KEYS[1] is the node's hash. ARGV starts with the cursor's field, its expected and its new value,
--- the streams' length, and the seconds that idle keys live. Each further key has an operation:
+-- the streams' length, and the seconds that idle keys live. Each further key has an operation, from
+-- the included files or one of these:
 --   append TEXT                           a stream entry
 --   mark                                  a copy of the new cursor
---   seen MEMBER UNIX_SECONDS              raise a score; members and key expire when idle
 --   add|count PAIRS FIELD AMOUNT ...      exact sums in a hash; under `count` it expires when idle
 
 local cursor_field, expected, new_cursor = ARGV[1], ARGV[2], ARGV[3]
@@ -68,6 +68,7 @@ local operations = {}
 local last_steps = {} -- these plan what has to wait for all the operations
 
 -- #include "server/ledger/rounds.lua"
+-- #include "server/ledger/statistics.lua"
 
 function operations.append(key, at)
   read('XLEN', key)
@@ -79,21 +80,6 @@ function operations.mark(key, at)
   read('HGET', key, cursor_field)
   plan(writes, 'HSET', key, cursor_field, new_cursor)
   return at
-end
-
-local trimmed = {}
-
-function operations.seen(key, at)
-  local member, time = ARGV[at], ARGV[at + 1]
-  if tonumber(read('ZSCORE', key, member) or 0) < tonumber(time) then
-    plan(writes, 'ZADD', key, time, member)
-    if not trimmed[key] then
-      trimmed[key] = true
-      plan(writes, 'ZREMRANGEBYSCORE', key, '-inf', time - idle_seconds)
-      plan(writes, 'EXPIRE', key, idle_seconds)
-    end
-  end
-  return at + 2
 end
 
 function operations.add(key, at)

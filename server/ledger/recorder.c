@@ -37,7 +37,12 @@ struct recorder {
     struct follower follower;
     struct tally *tally;
     double pruned_at;
-    struct failure trouble; /* as last logged */
+    u64 gaps;
+
+    pthread_mutex_t lock; /* for other threads to read the rest */
+    struct recorder_status status;
+    u64 recorded_segment, recorded_offset;
+    double caught_up_at;
 };
 
 enum progress { FAILED, CAUGHT_UP, MORE_WAITING };
@@ -153,6 +158,7 @@ static bool await_stretch(struct recorder *recorder, struct stretch sent, struct
                  ": shares that Redis lacks are damaged or past retention, and are not counted",
                  recorder->recorded, sent.end);
     recorder->recorded = sent.end;
+    recorder->gaps += sent.gaps;
     return true;
 }
 
@@ -197,23 +203,55 @@ static bool prune(struct recorder *recorder, struct failure *failure)
     return pruned;
 }
 
+/* `end` and `start` are the journal's end and the time from before the flush. */
+static void set_status(struct recorder *recorder, enum progress progress,
+                       const struct failure *trouble, struct journal_end end, double start)
+{
+    const struct follower *follower = &recorder->follower;
+    pthread_mutex_lock(&recorder->lock);
+    recorder->status.trouble = *trouble;
+    recorder->status.gaps = recorder->gaps;
+    if (progress != FAILED) {
+        bool at_end = recorder->recorded == end.sequence || !follower->segment;
+        recorder->recorded_segment = at_end ? end.segment : follower->segment;
+        recorder->recorded_offset = at_end ? end.size : follower->reader.offset;
+    }
+    if (progress == CAUGHT_UP)
+        recorder->caught_up_at = start;
+    pthread_mutex_unlock(&recorder->lock);
+}
+
+struct recorder_status recorder_status(struct recorder *recorder)
+{
+    pthread_mutex_lock(&recorder->lock);
+    struct recorder_status status = recorder->status;
+    u64 segment = recorder->recorded_segment, offset = recorder->recorded_offset;
+    status.lag_seconds = monotonic_seconds() - recorder->caught_up_at;
+    pthread_mutex_unlock(&recorder->lock);
+    status.backlog_bytes = journal_bytes_after(recorder->follower.journal, segment, offset);
+    return status;
+}
+
 /* Logs a trouble when it starts, changes or ends. */
 static enum progress step(struct recorder *recorder)
 {
     struct failure failure = {""};
+    double start = monotonic_seconds();
+    struct journal_end end = journal_end(recorder->follower.journal);
     enum progress progress = flush(recorder, &failure);
     if (progress == FAILED)
         disconnect(recorder);
     else
         prune(recorder, &failure);
-    if (strcmp(failure.text, recorder->trouble.text) == 0)
+    bool is_news = strcmp(failure.text, recorder->status.trouble.text) != 0;
+    set_status(recorder, progress, &failure, end, start);
+    if (!is_news)
         return progress;
     if (failure.text[0])
         log_line(LOG_ERROR, "%s%s", failure.text,
                  progress == FAILED ? "; shares wait in the journal" : "");
     else
         log_line(LOG_WARNING, "recording in Redis works again");
-    recorder->trouble = failure;
     return progress;
 }
 
@@ -251,6 +289,9 @@ struct recorder *recorder_start(const struct config *config, struct journal *jou
     recorder->node_key = redis_node_key(config->node);
     snprintf(recorder->cursor_field, sizeof recorder->cursor_field, "cursor:%016" PRIx64,
              recorder->facts->identity.id);
+    pthread_mutex_init(&recorder->lock, NULL);
+    set_status(recorder, CAUGHT_UP, &(struct failure){""}, journal_end(journal),
+               monotonic_seconds());
     sem_init(&recorder->stop, 0, 0);
     recorder->thread = start_thread("recorder", work, recorder);
     return recorder;

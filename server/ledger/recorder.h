@@ -15,4 +15,15 @@ struct recorder *recorder_start(const struct config *config, struct journal *jou
 /* Takes a few seconds at most to send the rest. What stays unsent goes at the next start. */
 void recorder_stop(struct recorder *recorder);
 
+struct recorder_status {
+    struct failure trouble; /* empty while recording works */
+    /* Journal that Redis lacks. Until Redis first answers, only this run's is known. */
+    u64 backlog_bytes;
+    double lag_seconds; /* since Redis last had everything */
+    u64 gaps;           /* met in this run */
+};
+
+/* From any thread. It never waits for Redis. */
+struct recorder_status recorder_status(struct recorder *recorder);
+
 #endif

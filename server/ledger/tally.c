@@ -3,8 +3,11 @@
 #include "hashcore/queue.h"
 #include "proto/memory.h"
 #include "server/base/process.h"
+#include "server/ledger/history.h"
 #include "server/ledger/rounds.h"
+#include "server/ledger/worth.h"
 
+#include <math.h>
 #include <xxhash.h>
 
 enum {
@@ -12,6 +15,16 @@ enum {
     FULL_AT_ACCOUNTS = 1000,
     FULL_AT_TEXT = 4 << 20,
     STREAM_ENTRY_BYTES = 16 << 10,
+    FINEST_BUCKET_MILLISECONDS = 1000 * HISTORY_FINEST_SECONDS,
+};
+
+/* A worker's latest shares, all of one bucket of its history. Summing them first keeps the cost of
+ * a share to a few additions. */
+struct run {
+    u64 verdicts[VERDICT_COUNT];
+    struct work work;
+    double hashes, best;
+    u64 last_milliseconds; /* 0 if it is empty */
 };
 
 /* A pool, a miner of a pool, or a worker of a miner. */
@@ -20,7 +33,9 @@ struct account {
     struct account *parent, *next_in_bucket;
     u64 verdicts[VERDICT_COUNT];
     struct work work;
-    u64 last_milliseconds;
+    struct history history;
+    struct run run;       /* a worker's */
+    struct worth worth;   /* a pool's, of its latest job */
     struct buffer lines;  /* a pool's next stream entry */
     struct stakes stakes; /* a pool's */
     struct stake *stake;  /* a miner's */
@@ -64,6 +79,7 @@ static struct account *find_account(struct tally *tally, struct account *parent,
             return account;
     struct account *account = must_have(calloc(1, sizeof *account + name.size));
     account->parent = parent;
+    account->history.shape = parent ? &account_history : &pool_history;
     account->next_in_bucket = *bucket;
     account->escaped = redis_escape(name);
     account->name_size = name.size;
@@ -145,21 +161,73 @@ static void add_line(struct tally *tally, struct account *worker,
         end_stream_entry(tally, pool);
 }
 
+static void end_run(struct account *worker)
+{
+    struct run *run = &worker->run;
+    if (!run->last_milliseconds)
+        return;
+    double by_verdict[COLUMN_ACCEPTED + VERDICT_COUNT] = {run->hashes};
+    double in_all[COLUMN_REJECTED + 1] = {run->hashes};
+    for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
+        by_verdict[COLUMN_ACCEPTED + verdict] = (double)run->verdicts[verdict];
+        in_all[verdict == VERDICT_ACCEPTED ? COLUMN_ACCEPTED : COLUMN_REJECTED] +=
+            (double)run->verdicts[verdict];
+    }
+    for (struct account *account = worker; account; account = account->parent) {
+        struct history *history = &account->history;
+        for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
+            account->verdicts[verdict] += run->verdicts[verdict];
+        work_add(&account->work, run->work);
+        history_add(history, run->last_milliseconds / 1000, account->parent ? in_all : by_verdict);
+        history->best = fmax(history->best, run->best);
+        if (run->last_milliseconds > history->last_milliseconds)
+            history->last_milliseconds = run->last_milliseconds;
+    }
+    *run = (struct run){0};
+}
+
 static void add_share(struct tally *tally, struct account *worker,
                       const struct record_reader *reader)
 {
     const struct share_record *share = &reader->share;
-    struct account *miner = worker->parent;
+    struct account *miner = worker->parent, *pool = miner->parent;
+    struct run *run = &worker->run;
     add_line(tally, worker, reader);
-    if (share->verdict == VERDICT_ACCEPTED)
-        stakes_add(&miner->parent->stakes, &miner->stake, miner->escaped, reader->job.height,
-                   reader->job.difficulty);
-    for (struct account *account = worker; account; account = account->parent) {
-        account->verdicts[share->verdict]++;
-        if (share->verdict == VERDICT_ACCEPTED)
-            work_add(&account->work, reader->job.difficulty);
-        if (share->unix_milliseconds > account->last_milliseconds)
-            account->last_milliseconds = share->unix_milliseconds;
+    if (share->unix_milliseconds / FINEST_BUCKET_MILLISECONDS !=
+        run->last_milliseconds / FINEST_BUCKET_MILLISECONDS) {
+        end_run(worker);
+        snprintf(worker->history.address.text, sizeof worker->history.address.text, "%.*s",
+                 (int)reader->worker.address.size, (const char *)reader->worker.address.data);
+    }
+    if (share->unix_milliseconds >= run->last_milliseconds)
+        run->last_milliseconds = share->unix_milliseconds + !share->unix_milliseconds;
+    run->verdicts[share->verdict]++;
+    if (share->verdict != VERDICT_ACCEPTED)
+        return;
+    stakes_add(&pool->stakes, &miner->stake, miner->escaped, reader->job.height,
+               reader->job.difficulty);
+    work_add(&run->work, reader->job.difficulty);
+    double unit = worth_of_difficulty(&pool->worth, reader->job.algo);
+    run->hashes += unit * work_to_double(reader->job.difficulty);
+    double reached = difficulty_reached(share->hash.size ? share->hash : share->claim, unit);
+    if (reached > run->best)
+        run->best = reached;
+}
+
+static struct account *find_worker(struct tally *tally, struct span pool, struct span miner,
+                                   struct span worker)
+{
+    return find_account(tally, find_account(tally, find_account(tally, NULL, pool), miner), worker);
+}
+
+static void add_find(struct tally *tally, const struct find_record *find)
+{
+    find_add_operation(find, &tally->find);
+    for (struct account *finder = find_worker(tally, find->pool, find->miner, find->worker);
+         finder->parent; finder = finder->parent) {
+        start_operation(tally, &tally->find, "found", "found", finder);
+        arguments_add(&tally->find.values, find->id.data, find->id.size);
+        arguments_add_number(&tally->find.values, find->height);
     }
 }
 
@@ -172,13 +240,12 @@ bool tally_add(struct tally *tally, struct span payload)
         if (type == RECORD_END || type == RECORD_UNREADABLE)
             return type == RECORD_END;
         if (type == RECORD_WORKER) {
-            struct account *pool = find_account(tally, NULL, reader.worker.pool);
-            worker = find_account(tally, find_account(tally, pool, reader.worker.miner),
-                                  reader.worker.worker);
+            worker =
+                find_worker(tally, reader.worker.pool, reader.worker.miner, reader.worker.worker);
         } else if (type == RECORD_SHARE && worker) {
             add_share(tally, worker, &reader);
         } else if (type == RECORD_FIND) {
-            find_add_operation(&reader.find, &tally->find);
+            add_find(tally, &reader.find);
         }
     }
 }
@@ -223,6 +290,14 @@ static void add_counters(struct tally *tally, struct arguments *values,
     }
 }
 
+static void add_history(struct tally *tally, struct arguments *values,
+                        const struct account *account)
+{
+    tally->scratch.size = 0;
+    history_encode(&tally->scratch, &account->history);
+    arguments_add(values, tally->scratch.data, tally->scratch.size);
+}
+
 static void add_operations(struct tally *tally, struct script_call *call, struct account *account)
 {
     const struct account *parent = account->parent;
@@ -232,14 +307,20 @@ static void add_operations(struct tally *tally, struct script_call *call, struct
         start_operation(tally, call, "mark", "cursors", account);
         start_operation(tally, call, "add", "totals", account);
         add_counters(tally, &call->values, account);
+        start_operation(tally, call, "history", "history", account);
+        add_history(tally, &call->values, account);
         return;
     }
+    if (!account->history.last_milliseconds) /* it has a block in this call, but no share */
+        return;
     bool is_miner = !parent->parent;
     start_operation(tally, call, "count", is_miner ? "miner" : "worker", account);
     add_counters(tally, &call->values, account);
+    start_operation(tally, call, "history", "history", account);
+    add_history(tally, &call->values, account);
     start_operation(tally, call, "seen", is_miner ? "miners" : "workers", parent);
     arguments_add_text(&call->values, account->escaped);
-    arguments_add_number(&call->values, account->last_milliseconds / 1000);
+    arguments_add_number(&call->values, account->history.last_milliseconds / 1000);
 }
 
 static void move_arguments(struct arguments *to, struct arguments *from)
@@ -256,12 +337,15 @@ void tally_drain(struct tally *tally, struct script_call *call)
     move_arguments(&call->values, &tally->find.values);
     struct link *link;
     QUEUE_FOREACH (link, &tally->accounts)
+        end_run(CONTAINER_OF(link, struct account, link));
+    QUEUE_FOREACH (link, &tally->accounts)
         add_operations(tally, call, CONTAINER_OF(link, struct account, link));
     move_arguments(&call->keys, &tally->appends.keys);
     move_arguments(&call->values, &tally->appends.values);
     while ((link = queue_pop(&tally->accounts))) {
         struct account *account = CONTAINER_OF(link, struct account, link);
         buffer_free(&account->lines);
+        history_free(&account->history);
         free(account->escaped);
         free(account);
     }

@@ -164,7 +164,8 @@ def test_only_totals_and_the_round_are_kept_for_ever(serve, redis):
     wait_for(lambda: redis.totals().get("rejected") == "5000")
     assert 0 < len(redis.stream()) < 2000
     lasting = {key for key in redis("keys", "assay:{main}:*") if redis("ttl", key) == ["-1"]}
-    assert lasting == {"assay:{main}:" + kind for kind in ["totals", "round", "shares", "cursors"]}
+    assert lasting == {"assay:{main}:" + kind
+                       for kind in ["totals", "round", "round_work", "shares", "cursors"]}
 
 
 @pytest.mark.parametrize("url", ["redis://:p%40ss@127.0.0.1:{port}/3", "unix://:p@ss@{socket}?db=3",
