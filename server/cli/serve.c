@@ -2,7 +2,7 @@
 #include "server/base/log.h"
 #include "server/base/process.h"
 #include "server/cli/commands.h"
-#include "server/node.h"
+#include "server/http/http.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -31,6 +31,8 @@ int command_check(int argc, char **argv)
         printf("  pool %s (%s) on %s, difficulty %.15g, vardiff %s\n", port->pool->name,
                port->pool->algo->name, address_format(&port->listen).text,
                work_to_double(port->difficulty), port->vardiff ? "on" : "off");
+    if (config.http.enabled)
+        printf("  HTTP on %s\n", address_format(&config.http.listen).text);
     config_free(&config);
     return EXIT_SUCCESS;
 }
@@ -59,6 +61,43 @@ static void *give_up_stopping(void *seconds)
     _exit(EXIT_FAILURE);
 }
 
+/* False if the node must not run without it. A default port may well be another node's. */
+static bool start_http(struct http **http, const struct config *config, const struct node *node,
+                       struct monitor *monitor, struct failure *failure)
+{
+    if (!config->http.enabled)
+        return true;
+    *http = http_start(config->http.listen, config, node, monitor, failure);
+    if (*http) {
+        union address address = http_address(*http);
+        log_line(LOG_INFO, "the dashboard and API are at http://%s/",
+                 address_format(&address).text);
+    } else if (config->http.listen_is_default) {
+        log_line(LOG_WARNING, "%s; going on without it. Set http.listen to a free port.",
+                 failure->text);
+    }
+    return *http || config->http.listen_is_default;
+}
+
+static void serve(const struct config *config, struct node *node, struct failure *failure)
+{
+    struct monitor *monitor = monitor_start(config, node);
+    struct http *http = NULL;
+    if (start_http(&http, config, node, monitor, failure)) {
+        log_line(LOG_INFO, "node %u is ready", config->node);
+        while (!stop_requested(3600))
+            ;
+        log_counts(node);
+    }
+    static double patience;
+    patience = STOP_SECONDS + 2 * config->max_queue_seconds;
+    pthread_detach(start_thread("watchdog", give_up_stopping, &patience));
+    if (http)
+        http_stop(http);
+    monitor_stop(monitor);
+    node_stop(node);
+}
+
 int command_serve(int argc, char **argv)
 {
     struct config config;
@@ -66,19 +105,15 @@ int command_serve(int argc, char **argv)
     if (!config_load(&config, config_path(argc, argv), &failure))
         return report_failure(&failure);
     catch_signals();
-    if (config.http.wanted)
-        log_line(LOG_WARNING, "http.listen has no effect: this release serves no HTTP");
+    log_at_least(config.http.log_level);
+    log_as(config.http.log_format);
     struct node *node = node_start(&config, NULL, &failure);
-    if (node) {
-        log_line(LOG_INFO, "node %u is ready", config.node);
-        while (!stop_requested(3600))
-            ;
-        log_counts(node);
-        static double patience;
-        patience = STOP_SECONDS + 2 * config.max_queue_seconds;
-        pthread_detach(start_thread("watchdog", give_up_stopping, &patience));
-        node_stop(node);
-    }
+    if (node)
+        serve(&config, node, &failure);
+    log_report_omissions();
     config_free(&config);
-    return stop_requested(0) ? EXIT_SUCCESS : report_failure(&failure);
+    if (stop_requested(0))
+        return EXIT_SUCCESS;
+    log_line(LOG_ERROR, "%s", failure.text);
+    return EXIT_FAILURE;
 }
