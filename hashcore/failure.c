@@ -12,3 +12,10 @@ void failure_set(struct failure *failure, const char *format, ...)
     va_end(arguments);
     *failure = formatted;
 }
+
+void failure_make_plain(struct failure *failure)
+{
+    for (char *at = failure->text; *at; at++)
+        if (*at < ' ' || *at > '~')
+            *at = '?';
+}

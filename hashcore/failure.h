@@ -12,6 +12,9 @@ struct failure {
 void failure_set(struct failure *failure, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/* Makes it printable ASCII, for one that may quote outside text and cut it inside a character. */
+void failure_make_plain(struct failure *failure);
+
 /* For `return FAIL(failure, ...)`. */
 #define FAIL(...) (failure_set(__VA_ARGS__), false)
 

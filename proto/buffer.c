@@ -34,14 +34,20 @@ void buffer_add_decimal(struct buffer *buffer, uint64_t value)
     buffer->size = (size_t)(end - buffer->data);
 }
 
+void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments)
+{
+    va_list copy;
+    va_copy(copy, arguments);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, copy);
+    va_end(copy);
+    vsnprintf(buffer_extend(buffer, size), size + 1, format, arguments);
+}
+
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments);
-    va_end(arguments);
-    va_start(arguments, format);
-    vsnprintf(buffer_extend(buffer, size), size + 1, format, arguments);
+    buffer_vprintf(buffer, format, arguments);
     va_end(arguments);
 }
 

@@ -2,6 +2,7 @@
 #ifndef PROTO_BUFFER_H
 #define PROTO_BUFFER_H
 
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -51,6 +52,8 @@ void buffer_add_decimal(struct buffer *buffer, uint64_t value);
 /* Leaves a NUL after the end. */
 void buffer_printf(struct buffer *buffer, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments)
+    __attribute__((format(printf, 2, 0)));
 /* Leaves the buffer empty and usable. */
 void buffer_free(struct buffer *buffer);
 

@@ -1,5 +1,8 @@
 #include "proto/cryptonote_stratum.h"
 
+#include "hashcore/hex.h"
+#include "proto/wide_target.h"
+
 #include <string.h>
 
 /* xmrig reconnects on "Unauthenticated" and "Invalid job id", and stays for the others. */
@@ -68,6 +71,22 @@ void cn_parse_request(struct cn_request *request, const struct envelope *envelop
     }
 }
 
+size_t cn_find_claim(const char *text, size_t size, const u8 target[HASH_BYTES])
+{
+    static const char key[] = "\"result\"";
+    const char *end = text + size;
+    for (const char *at = text; (at = memmem(at, (size_t)(end - at), key, strlen(key)));) {
+        at += strlen(key);
+        while (at < end && (*at == ':' || *at == ' ' || *at == '"'))
+            at++;
+        u8 claim[HASH_BYTES];
+        if (end - at >= 2 * HASH_BYTES && hex_decode(claim, HASH_BYTES, at, 2 * sizeof claim) &&
+            meets_wide_target(claim, target))
+            return (size_t)(at - text);
+    }
+    return 0;
+}
+
 static void write_start(struct buffer *out, const struct request_id *id, const char *following)
 {
     buffer_add_text(out, "{\"id\":");
@@ -79,7 +98,7 @@ static void write_start(struct buffer *out, const struct request_id *id, const c
 static void write_job_object(struct buffer *out, u64 session_id, const struct cn_job *job)
 {
     buffer_add_text(out, "{\"blob\":\"");
-    buffer_add_hex(out, job->blob, CN_BLOB_BYTES);
+    buffer_add_hex(out, job->blob, job->blob_size);
     stratum_write_id(out, "\",\"job_id\":\"", job->id);
     buffer_add_text(out, "\",\"target\":\"");
     buffer_add_hex(out, job->target.wire, job->target.wire_size);
@@ -88,6 +107,11 @@ static void write_job_object(struct buffer *out, u64 session_id, const struct cn
     buffer_add_text(out, job->algo->name);
     buffer_add_text(out, "\",\"height\":");
     buffer_add_decimal(out, job->height);
+    if (job->seed) {
+        buffer_add_text(out, ",\"seed_hash\":\"");
+        buffer_add_hex(out, job->seed, HASH_BYTES);
+        buffer_add_text(out, "\"");
+    }
     buffer_add_text(out, "}");
 }
 

@@ -25,11 +25,17 @@ struct cn_request {
 void cn_parse_request(struct cn_request *request, const struct envelope *envelope,
                       const struct algo *algo);
 
+/* Where the first claimed hash that meets `target` is in some lines, or 0. It goes by looks,
+ * without parsing them, so it is only a hint. */
+size_t cn_find_claim(const char *text, size_t size, const u8 target[HASH_BYTES]);
+
 struct cn_job {
     u64 id, height;
     const struct algo *algo;
     struct cn_target target;
-    const u8 *blob; /* CN_BLOB_BYTES */
+    const u8 *blob;
+    u32 blob_size;
+    const u8 *seed; /* or NULL */
 };
 
 void cn_write_login(struct buffer *out, const struct request_id *id, u64 session_id,

@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+#include <ctype.h>
+#include <math.h>
+
 static bool starts_with(const char *text, size_t size, const char *prefix)
 {
     return size >= strlen(prefix) && memcmp(text, prefix, strlen(prefix)) == 0;
@@ -37,6 +40,33 @@ bool json_add_hex(struct buffer *out, const json_t *value)
 {
     size_t size = json_string_length(value) / 2;
     return json_hex(value, buffer_extend(out, size), size);
+}
+
+static bool read_digits(const char *text, unsigned base, u128 *whole)
+{
+    static const char digits[] = "0123456789abcdef";
+    *whole = 0;
+    for (const char *at = text; *at; at++) {
+        const char *digit = memchr(digits, tolower((unsigned char)*at), base);
+        if (!digit || __builtin_mul_overflow(*whole, base, whole) ||
+            __builtin_add_overflow(*whole, digit - digits, whole))
+            return false;
+    }
+    return *text;
+}
+
+bool json_whole(const json_t *value, u128 *whole)
+{
+    const char *text = json_string_value(value);
+    if (text)
+        return strncmp(text, "0x", 2) == 0 ? read_digits(text + 2, 16, whole)
+                                           : read_digits(text, 10, whole);
+    double number = json_number_value(value);
+    if (!json_is_number(value) || number < 0 || number >= 0x1p128 || number != floor(number))
+        return false;
+    *whole = json_is_integer(value) ? (u128)json_integer_value(value)
+                                    : (u128)(number < 0x1p53 ? number : nextafter(number, 0));
+    return true;
 }
 
 static int append_piece(const char *text, size_t size, void *out)

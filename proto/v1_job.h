@@ -1,20 +1,20 @@
-/* Bitcoin-style work: block templates, the work that engines take, and 256-bit targets. */
+/* Bitcoin-style work: from a block template to what engines take, and to a header. */
 #ifndef PROTO_V1_JOB_H
 #define PROTO_V1_JOB_H
 
 #include "hashcore/header/work.h"
 #include "proto/block_template.h"
-#include "proto/work.h"
+#include "proto/wide_target.h"
+
+/* The coinbase's room holds a salt for each job, sent as the end of coinb1, and both extranonces.
+ */
+#define V1_SALT_BYTES 4
+#define V1_EXTRANONCE1_BYTES 12
+#define V1_EXTRANONCE2_BYTES 8
+#define V1_RESERVED_BYTES (V1_SALT_BYTES + V1_EXTRANONCE1_BYTES + V1_EXTRANONCE2_BYTES)
 
 /* Offsets in a header. */
-enum { V1_VERSION = 0, V1_PREVIOUS = 4, V1_TIME = 68, V1_BITS = 72 };
-
-#define V1_GENERATED_BRANCHES 12
-
-/* A well-formed template that pays no one, with `reserved` bytes (up to 75) for the extranonce.
- * `noise` is a hash for the previous block and one for each branch. */
-void v1_template_generate(struct block_template *block, u64 height, u32 time, const u8 *noise,
-                          u8 reserved);
+enum { V1_VERSION = 0, V1_PREVIOUS = 4, V1_ROOT = 36, V1_TIME = 68, V1_BITS = 72, V1_NONCE = 76 };
 
 /* NULL if the template is past the engines' limits. */
 struct header_work *v1_work_new(const struct block_template *block, u32 reserved);
@@ -24,11 +24,14 @@ static inline u32 v1_header_field(const struct block_template *block, u32 offset
     return load32_le((const u8 *)block->header.data + offset);
 }
 
-/* floor(0xffff * 2^208 * multiplier / difficulty), or all ones if that is too large. `difficulty`
- * is above 0 and below 2^64, and `multiplier` at most 2^16. The bytes are little-endian, like a
- * hash's. */
-void v1_target(u8 target[HASH_BYTES], struct work difficulty, u32 multiplier);
+chain_hash sha256d;
+#define v1_meets_target meets_wide_target
 
-bool v1_meets_target(const u8 hash[HASH_BYTES], const u8 target[HASH_BYTES]);
+/* Also gives its hash. */
+void v1_add_coinbase(struct buffer *out, u8 hash[HASH_BYTES], const struct block_template *block,
+                     const u8 reserved[V1_RESERVED_BYTES]);
+
+void v1_header(u8 header[HEADER_BYTES], const struct block_template *block,
+               const u8 reserved[V1_RESERVED_BYTES], u32 version, u32 time, u32 nonce);
 
 #endif

@@ -6,13 +6,6 @@
 #include "proto/stratum.h"
 #include "proto/v1_job.h"
 
-/* The coinbase's room holds a salt for each job, sent as the end of coinb1, and both extranonces.
- */
-#define V1_SALT_BYTES 4
-#define V1_EXTRANONCE1_BYTES 12
-#define V1_EXTRANONCE2_BYTES 8
-#define V1_RESERVED_BYTES (V1_SALT_BYTES + V1_EXTRANONCE1_BYTES + V1_EXTRANONCE2_BYTES)
-
 #define V1_ROLLABLE_VERSION_BITS 0x1fffe000u
 
 enum v1_method {

@@ -4,6 +4,7 @@
 #include "server/base/log.h"
 #include "server/base/process.h"
 #include "server/capture/writer.h"
+#include "server/chain/chains.h"
 #include "server/connections/front.h"
 #include "server/ledger/recorder.h"
 
@@ -63,6 +64,16 @@ static bool claim_epoch(struct services *services, struct failure *failure)
     }
 }
 
+/* Those of later forks too, so that none stalls shares on a kernel build. */
+static bool prepare_algos(struct hasher *hasher, const struct pool_config *pool,
+                          struct failure *failure)
+{
+    bool ready = hasher_prepare(hasher, pool->algo, failure);
+    for (size_t i = 0; ready && i < pool->fork_count; i++)
+        ready = hasher_prepare(hasher, pool->forks[i].algo, failure);
+    return ready;
+}
+
 static bool start_parts(struct node *node, struct failure *failure)
 {
     struct services *services = &node->services;
@@ -78,8 +89,9 @@ static bool start_parts(struct node *node, struct failure *failure)
     options.gpu.cache_directory = node->kernel_cache.text;
     if (!(services->hasher = hasher_open(&options, failure)))
         return false;
+    services->express = express_open(services->hasher);
     for (size_t i = 0; i < config->pool_count; i++)
-        if (!hasher_prepare(services->hasher, config->pools[i].algo, failure))
+        if (!prepare_algos(services->hasher, &config->pools[i], failure))
             return false;
     if (config->capture_path && !(services->capture = capture_open(config, failure)))
         return false;
@@ -87,6 +99,8 @@ static bool start_parts(struct node *node, struct failure *failure)
     node->shards = NEW_ARRAY(struct shard *, config->loops);
     for (size_t i = 0; i < config->loops; i++)
         node->shards[i] = shard_start(services);
+    if (!(services->chains = chains_start(services, node->shards, failure)))
+        return false;
     node->front = front_start(services, node->shards, failure);
     return node->front;
 }
@@ -109,12 +123,16 @@ void node_stop(struct node *node)
     struct services *services = &node->services;
     if (node->front)
         front_stop(node->front);
+    if (services->chains)
+        chains_leave_shards(services->chains);
     size_t shard_count = node->shards ? services->config->loops : 0;
     for (size_t i = 0; i < shard_count; i++)
         shard_send_stop(node->shards[i]);
     for (size_t i = 0; i < shard_count; i++)
         shard_join(node->shards[i]);
     free(node->shards);
+    if (services->chains)
+        chains_stop(services->chains);
     if (services->capture)
         capture_close(services->capture);
     if (node->recorder)
@@ -123,6 +141,7 @@ void node_stop(struct node *node)
         journal_close(services->journal);
     if (services->hasher)
         hasher_close(services->hasher);
+    express_close(services->express);
     if (node->directory_lock >= 0)
         close(node->directory_lock);
     free(node);
@@ -164,8 +183,7 @@ void node_pool_counters(const struct node *node, size_t pool, struct pool_counte
 
 struct source_status node_source_status(const struct node *node, size_t pool)
 {
-    return (struct source_status){.has_work = true,
-                                  .algo = node->services.config->pools[pool].algo};
+    return chains_status(node->services.chains, pool);
 }
 
 struct journal *node_journal(const struct node *node)

@@ -47,19 +47,6 @@ struct address_text address_format(const union address *address)
     return formatted;
 }
 
-bool is_network(const char *text)
-{
-    size_t size = strcspn(text, "/");
-    char *host = must_have(strndup(text, size));
-    struct in6_addr bytes;
-    unsigned bits = uv_inet_pton(AF_INET, host, &bytes) == 0    ? 32
-                    : uv_inet_pton(AF_INET6, host, &bytes) == 0 ? 128
-                                                                : 0;
-    free(host);
-    uint64_t prefix;
-    return bits && (!text[size] || parse_unsigned(text + size + 1, bits, &prefix));
-}
-
 int tcp_connect(uv_connect_t *request, uv_tcp_t *tcp, const union address *server, uint64_t number,
                 uint64_t total, uv_connect_cb connected)
 {

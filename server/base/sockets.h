@@ -25,9 +25,6 @@ bool address_parse(union address *address, const char *text);
 struct address_text address_format(const union address *address);
 uint16_t address_port(const union address *address);
 
-/* An IP address, with or without /BITS. */
-bool is_network(const char *text);
-
 /* One address has too few ports for tens of thousands of connections, and loopback has addresses to
  * spare. So if `server` is on it and `total` is that many, `number` picks one to connect from. */
 int tcp_connect(uv_connect_t *request, uv_tcp_t *tcp, const union address *server, uint64_t number,

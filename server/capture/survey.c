@@ -24,7 +24,7 @@ static bool add_port(struct survey *survey, const struct event *event)
     json_decref(name);
     const struct algo *algo = algo_of(pool);
     json_t *port = json_pack("{sssi}", "listen", "127.0.0.1:0", "difficulty", 1);
-    if (algo && algo->family == FAMILY_CRYPTONIGHT) {
+    if (algo && algo->family != FAMILY_HEADER) {
         json_object_set_new(port, "target_digits", json_integer(event->numbers[0] ? 8 : 16));
         json_object_set_new(port, "nicehash", json_boolean(event->numbers[1]));
     }

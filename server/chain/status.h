@@ -5,9 +5,10 @@
 #include "hashcore/algo.h"
 
 #define DAEMONS_MAX 8
+#define DAEMON_NAME_BYTES 300
 
 struct daemon_status {
-    char name[128];
+    char name[DAEMON_NAME_BYTES];
     char problem[256]; /* empty if it is healthy; it may quote the daemon */
     bool in_use;
     u64 height;

@@ -11,34 +11,16 @@
 
 enum { CONFIG_FILE_MAX = 1 << 20, POOL_NAME_MAX = 32, DATA_DIR_MAX = 1024 };
 
-static struct work read_difficulty(struct section *section, const char *key, bool whole,
-                                   struct work least, struct work most, struct work fallback)
-{
-    json_t *value = json_object_get(section->object, key);
-    if (whole || !value)
-        return value ? (struct work){.whole = section_integer(section, key, (u64)least.whole,
-                                                              (u64)most.whole, (u64)fallback.whole)}
-                     : fallback;
-    struct work read = work_of_double(fmax(json_number_value(value), 0));
-    if (json_integer_value(value) > 0)
-        read = (struct work){.whole = (u64)json_integer_value(value)};
-    if (work_units(read) >= work_units(least) && work_units(read) <= work_units(most))
-        return read;
-    section_mistake(section, key, "must be a number from %g to %g, without quotes",
-                    work_to_double(least), work_to_double(most));
-    return fallback;
-}
-
 static void read_difficulties(struct port_config *port, struct section *section, bool whole)
 {
     struct work least = {.whole = whole, .fraction = !whole},
                 most = {.whole = port->short_targets ? UINT32_MAX : INT64_MAX};
-    struct work start = read_difficulty(section, "difficulty", whole, least, most, least);
+    struct work start = section_difficulty(section, "difficulty", whole, least, most, least);
     u128 step = work_units(least), hundredth = (work_units(start) / step + 99) / 100 * step;
     port->difficulty = start;
-    port->min_difficulty =
-        read_difficulty(section, "min_difficulty", whole, least, start, work_of_units(hundredth));
-    port->max_difficulty = read_difficulty(section, "max_difficulty", whole, start, most, most);
+    port->min_difficulty = section_difficulty(section, "min_difficulty", whole, least, start,
+                                              work_of_units(hundredth));
+    port->max_difficulty = section_difficulty(section, "max_difficulty", whole, start, most, most);
 }
 
 #define PORT_KEYS "listen, difficulty, min_difficulty, max_difficulty, vardiff, share_seconds, "
@@ -66,7 +48,7 @@ static void read_port(struct config *config, const struct pool_config *pool,
                       struct section *section)
 {
     struct port_config port = {.pool = pool};
-    bool is_v1 = pool->algo && pool->algo->family == FAMILY_HEADER;
+    bool is_v1 = pool->algo->family == FAMILY_HEADER;
     (is_v1 ? read_v1_keys : read_cryptonote_keys)(&port, section);
     port.listen = section_listen(section);
     read_difficulties(&port, section, !is_v1);
@@ -93,30 +75,54 @@ static void read_pool_name(struct config *config, struct pool_config *pool, stru
             section_mistake(section, "name", "another pool is called \"%s\"", pool->name);
 }
 
-static void read_algo(struct pool_config *pool, struct section *section)
+static const struct algo *read_algo(struct section *section)
 {
     const char *name = section_text(section, "algo", "");
-    pool->algo = algo_find(name);
-    if (pool->algo)
-        return;
+    const struct algo *algo = algo_find(name);
+    if (algo)
+        return algo;
     struct buffer known = {0};
     for (size_t i = 0; i < ALGO_COUNT; i++)
         buffer_printf(&known, " %s", algos[i].name);
     section_mistake(section, "algo", "unknown algorithm \"%.40s\"; known:%s", name, known.data);
     buffer_free(&known);
+    return algos;
+}
+
+static void read_forks(struct pool_config *pool, struct section *section)
+{
+    size_t count = json_array_size(section_list(section, "forks"));
+    if (count > FORKS_MAX)
+        section_mistake(section, "forks", "can hold up to %d", FORKS_MAX);
+    for (u64 least = 1; pool->fork_count < count && pool->fork_count < FORKS_MAX;
+         pool->fork_count++) {
+        struct section entry = section_element(section, "forks", pool->fork_count);
+        struct fork *fork = &pool->forks[pool->fork_count];
+        section_expect(&entry, "version, algo", "version, algo");
+        fork->version = section_integer(&entry, "version", least, UINT32_MAX, least);
+        least = fork->version + 1;
+        fork->algo = read_algo(&entry);
+        if ((fork->algo->family == FAMILY_HEADER) != (pool->algo->family == FAMILY_HEADER))
+            section_mistake(&entry, "algo", "is mined over another kind of stratum than %s",
+                            pool->algo->name);
+    }
+}
+
+const struct algo *pool_algo_at(const struct pool_config *pool, u64 version)
+{
+    const struct algo *algo = pool->algo;
+    for (size_t i = 0; i < pool->fork_count && pool->forks[i].version <= version; i++)
+        algo = pool->forks[i].algo;
+    return algo;
 }
 
 static void read_pool(struct config *config, struct pool_config *pool, struct section *section)
 {
-    section_expect(section, "name, algo, source, ports", "name, algo, source, ports");
+    section_expect(section, "name, algo, forks, source, ports", "name, algo, source, ports");
     read_pool_name(config, pool, section);
-    read_algo(pool, section);
-
-    struct section source = section_child(section, "source");
-    if (strcmp(section_text(&source, "type", "demo"), "demo") != 0)
-        section_mistake(&source, "type", "must be \"demo\"");
-    section_expect(&source, "type, block_seconds", "type");
-    pool->block_seconds = section_number(&source, "block_seconds", 0.1, 1e9, 120);
+    pool->algo = read_algo(section);
+    read_forks(pool, section);
+    source_config_read(&pool->source, section, pool->algo->family == FAMILY_HEADER);
 
     size_t count = json_array_size(section_list(section, "ports"));
     if (!count)
@@ -147,6 +153,10 @@ static void read_engines(struct hasher_options *hasher, struct section *top)
     if (!backend_parse(&hasher->backend, section_text(top, "backend", "auto")))
         section_mistake(top, "backend", "must be \"auto\", \"cpu\" or \"opencl\"");
     hasher->cpu_threads = (unsigned)section_integer(top, "cpu_threads", 1, 1024, 0);
+    const char *mode = section_text(top, "randomx_mode", "auto");
+    hasher->light_randomx = strcmp(mode, "light") == 0;
+    if (!hasher->light_randomx && strcmp(mode, "auto") != 0)
+        section_mistake(top, "randomx_mode", "must be \"auto\" or \"light\"");
     hasher->gpu.memory = section_size(top, "gpu_memory", 8, 0);
     size_t i;
     json_t *number, *devices = section_list(top, "devices");
@@ -191,12 +201,7 @@ static void read_limits(struct config *config, struct section *top)
         top, "loops", 1, 64, (uint64_t)fmin(fmax(cores / 2.0, fmin(cores, 2)), 64));
     config->max_connections = section_integer(top, "max_connections", 1, INT32_MAX, 100000);
     config->max_queue_seconds = section_number(top, "max_queue_seconds", 0.01, 300, 16);
-    size_t i;
-    json_t *network, *networks = section_list(top, "never_ban");
-    json_array_foreach (networks, i, network)
-        if (!json_is_string(network) || !is_network(json_string_value(network)))
-            section_mistake(top, "never_ban", "entry %zu must be a network, such as \"10.0.0.0/8\"",
-                            i + 1);
+    config->never_ban = section_networks(top, "never_ban");
 }
 
 bool config_read(struct config *config, json_t *document, struct failure *failure)
@@ -206,7 +211,7 @@ bool config_read(struct config *config, json_t *document, struct failure *failur
     struct section top = {.object = document, .failure = failure};
     section_expect(
         &top,
-        "node, data_dir, backend, devices, gpu_memory, cpu_threads, loops, "
+        "node, data_dir, backend, devices, gpu_memory, cpu_threads, randomx_mode, loops, "
         "max_connections, max_queue_seconds, never_ban, journal, capture, redis, http, log, "
         "pools",
         "node, data_dir, redis, pools");
@@ -258,4 +263,5 @@ void config_free(struct config *config)
     json_decref(config->document);
     free(config->pools);
     free(config->ports);
+    free(config->never_ban.each);
 }

@@ -7,6 +7,7 @@
 #include "server/base/sockets.h"
 #include "server/config/http.h"
 #include "server/config/redis_url.h"
+#include "server/config/source.h"
 #include "server/verify/hasher.h"
 
 #include <jansson.h>
@@ -21,12 +22,23 @@ struct port_config {
     bool vardiff, short_targets, nicehash;
 };
 
+#define FORKS_MAX 16
+
+struct fork {
+    u64 version; /* of the first blocks that need `algo` */
+    const struct algo *algo;
+};
+
 struct pool_config {
+    struct source_config source;
     size_t index;
     const char *name;
-    const struct algo *algo;
-    double block_seconds;
+    const struct algo *algo;      /* before any fork */
+    struct fork forks[FORKS_MAX]; /* by rising version */
+    size_t fork_count;
 };
+
+const struct algo *pool_algo_at(const struct pool_config *pool, u64 version);
 
 struct retention {
     double seconds;
@@ -41,6 +53,7 @@ struct config {
     unsigned loops;
     uint64_t max_connections;
     double max_queue_seconds;
+    struct networks never_ban;
     struct retention journal;
     struct redis_url redis;
     uint64_t stream_entries;

@@ -1,6 +1,7 @@
 #include "server/config/section.h"
 
 #include "hashcore/queue.h"
+#include "proto/memory.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -119,6 +120,24 @@ double section_number(struct section *section, const char *key, double least, do
     return fallback;
 }
 
+struct work section_difficulty(struct section *section, const char *key, bool whole,
+                               struct work least, struct work most, struct work fallback)
+{
+    json_t *value = json_object_get(section->object, key);
+    if (whole || !value)
+        return value ? (struct work){.whole = section_integer(section, key, (u64)least.whole,
+                                                              (u64)most.whole, (u64)fallback.whole)}
+                     : fallback;
+    struct work read = work_of_double(fmax(json_number_value(value), 0));
+    if (json_integer_value(value) > 0)
+        read = (struct work){.whole = (u64)json_integer_value(value)};
+    if (work_units(read) >= work_units(least) && work_units(read) <= work_units(most))
+        return read;
+    section_mistake(section, key, "must be a number from %g to %g, without quotes",
+                    work_to_double(least), work_to_double(most));
+    return fallback;
+}
+
 static bool parse_size(const char *text, uint64_t *bytes)
 {
     static const struct {
@@ -164,6 +183,20 @@ union address section_listen(struct section *section)
             section, "listen",
             "must be an IP address and a port, such as \"0.0.0.0:3333\" or \"[::]:3333\"");
     return address;
+}
+
+struct networks section_networks(struct section *section, const char *key)
+{
+    const json_t *list = section_list(section, key);
+    struct networks networks = {NEW_ARRAY(struct network, json_array_size(list) + 1),
+                                json_array_size(list)};
+    for (size_t i = 0; i < networks.count; i++) {
+        const char *text = json_string_value(json_array_get(list, i));
+        if (!text || !network_parse(&networks.each[i], text))
+            section_mistake(section, key, "entry %zu must be a network, such as \"10.0.0.0/8\"",
+                            i + 1);
+    }
+    return networks;
 }
 
 json_t *section_list(struct section *section, const char *key)

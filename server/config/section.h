@@ -5,7 +5,8 @@
 #define SERVER_CONFIG_SECTION_H
 
 #include "hashcore/failure.h"
-#include "server/base/sockets.h"
+#include "proto/work.h"
+#include "server/base/network.h"
 
 #include <jansson.h>
 #include <stdint.h>
@@ -28,11 +29,17 @@ uint64_t section_integer(struct section *section, const char *key, uint64_t leas
                          uint64_t fallback);
 double section_number(struct section *section, const char *key, double least, double most,
                       double fallback);
+struct work section_difficulty(struct section *section, const char *key, bool whole,
+                               struct work least, struct work most, struct work fallback);
+
 /* Bytes, or text such as "512 MiB". */
 uint64_t section_size(struct section *section, const char *key, uint64_t least_mib,
                       uint64_t fallback);
 /* The member `listen`, which must be there. */
 union address section_listen(struct section *section);
+
+/* `each` is for the caller to free. */
+struct networks section_networks(struct section *section, const char *key);
 
 /* NULL if absent or not a list. */
 json_t *section_list(struct section *section, const char *key);

@@ -9,6 +9,7 @@
 
 enum {
     REQUESTS_MAX = 1024,
+    LOOK_AHEAD_BYTES = 64 << 10,
     UNSENT_TO_PAUSE = 64 << 10,
     UNSENT_TO_CLOSE = 1 << 20,
     LOGIN_SECONDS = 30,
@@ -119,7 +120,7 @@ static void answer_ready(struct connection *connection)
     for (struct request *request; (request = first_request(connection)) && request->ready;) {
         queue_pop(&connection->requests);
         connection->shard->requests--;
-        if (connection->state == CONNECTION_SERVING)
+        if (connection->state == CONNECTION_SERVING && request->reply != REPLY_NONE)
             connection->session.dialect->answer(connection, request);
         if (request->job)
             job_release(request->job);
@@ -133,13 +134,42 @@ static size_t unsent(struct connection *connection)
     return connection->output.size + uv_stream_get_write_queue_size(stream_of(connection));
 }
 
+/* A proven miner's block is not left to wait behind its shares. */
+static bool looks_ahead(const struct connection *connection)
+{
+    const struct session *session = &connection->session;
+    return session->dialect->find_block && session->proven && !session->has_forged;
+}
+
+static bool has_block_waiting(struct connection *connection)
+{
+    const struct lines *lines = &connection->lines;
+    if (lines->offset < connection->rush_end)
+        return true;
+    size_t from = connection->scanned > lines->offset ? connection->scanned - lines->offset : 0;
+    if (!looks_ahead(connection) || connection->session.in_express || from >= lines->unread_size)
+        return false;
+    const char *text = lines->unread + from, *end = memrchr(text, '\n', lines->unread_size - from);
+    if (!end)
+        return false;
+    size_t size = (size_t)(end - text),
+           at = connection->session.dialect->find_block(connection, text, size);
+    connection->scanned = lines->offset + from + (at ? at : size + 1);
+    connection->rush_end = at ? connection->scanned : 0;
+    return at;
+}
+
 /* A connection may always have one request under way, so a flood from others cannot shut it out,
  * and one that must wait is always stirred again by a reply or a write of its own. */
 static bool must_wait(struct connection *connection)
 {
     size_t waiting = connection->requests.count;
-    return unsent(connection) > UNSENT_TO_PAUSE || waiting >= REQUESTS_MAX ||
-           (waiting && shard_is_overloaded(connection->shard, connection->port->pool));
+    if (connection->session.awaits_daemon || unsent(connection) > UNSENT_TO_PAUSE ||
+        waiting >= 2 * (size_t)REQUESTS_MAX)
+        return true;
+    return (waiting >= REQUESTS_MAX ||
+            (waiting && shard_is_overloaded(connection->shard, connection->port->pool))) &&
+           !has_block_waiting(connection);
 }
 
 static void take_lines(struct connection *connection)
@@ -170,7 +200,9 @@ static void set_reading(struct connection *connection, bool wanted)
 
 static bool wants_bytes(const struct connection *connection)
 {
-    return !connection->held_back && lines_received(&connection->lines) < connection->input_end;
+    return lines_received(&connection->lines) < connection->input_end &&
+           (!connection->held_back ||
+            (looks_ahead(connection) && connection->lines.unread_size < LOOK_AHEAD_BYTES));
 }
 
 static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
@@ -293,6 +325,7 @@ void connection_open(struct shard *shard, const struct port_config *port, int so
         return;
     }
     connection->address = address_format(&peer);
+    connection->host = host_of(&peer);
     uv_tcp_nodelay(&connection->tcp, true);
     uv_tcp_keepalive(&connection->tcp, true, KEEPALIVE_SECONDS);
     set_reading(connection, true);

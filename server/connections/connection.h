@@ -26,11 +26,13 @@ struct connection {
     bool stirred, reading;
     bool held_back; /* there may be whole lines that have not been taken */
     struct lines lines;
-    u64 input_end; /* lines that start here or later are not taken */
+    u64 input_end;         /* lines that start here or later are not taken */
+    u64 scanned, rush_end; /* how far held-back lines were searched for a block; where one is */
     double deadline;
     struct queue requests;
     struct buffer output;
     struct address_text address;
+    struct host_address host;
     u64 number; /* in the capture */
     struct session session;
 };

@@ -1,7 +1,10 @@
-/* The CryptoNote conversation. A job's bytes are its blob, and a share's key is its nonce. */
+/* The CryptoNote conversation. A job's bytes are its blob and its extranonce, and a share's key is
+ * its nonce. */
 #include "proto/cryptonote_stratum.h"
+#include "proto/wide_target.h"
 #include "server/capture/tap.h"
 #include "server/connections/connection.h"
+#include "server/connections/doorman.h"
 #include "server/verify/share.h"
 
 #include <math.h>
@@ -19,19 +22,29 @@ static void fill_job(const struct connection *connection, struct job *job,
     job->target = target.value;
     job->difficulty.whole = target.difficulty;
     cn_hashing_blob(job->bytes, &job->block->form, extranonce, EXTRANONCE_BYTES);
+    memcpy(job->bytes + CN_BLOB_MAX, extranonce, EXTRANONCE_BYTES);
     if (connection->port->nicehash) /* never zero: some miners tell the mode only by that */
         job->bytes[CN_NICEHASH_OFFSET] = (u8)(1 + connection->session.id % 255);
+}
+
+static size_t blob_size(const struct job *job)
+{
+    return cn_blob_size(&job->block->form);
 }
 
 /* In a replay there is no job, and no one to read it. */
 static struct cn_job describe(const struct connection *connection, const struct job *job)
 {
-    static const u8 blank[CN_BLOB_BYTES];
-    const struct algo *algo = connection->port->pool->algo;
     if (!job)
-        return (struct cn_job){.algo = algo, .blob = blank};
-    return (struct cn_job){job->id, job->block->form.height, algo, target_for(connection, job),
-                           job->bytes};
+        return (struct cn_job){.algo = connection->port->pool->algo, .blob = (const u8 *)""};
+    const struct block *block = job->block;
+    return (struct cn_job){job->id,
+                           block->form.height,
+                           block->algo,
+                           target_for(connection, job),
+                           job->bytes,
+                           (u32)blob_size(job),
+                           algo_needs_seed(block->algo) ? block->form.seed : NULL};
 }
 
 static void write_job(struct connection *connection, const struct job *job, bool clean)
@@ -46,12 +59,19 @@ static void log_in(struct connection *connection, const struct request_id *id,
                    const struct cn_request *parsed)
 {
     const struct port_config *port = connection->port;
-    if (parsed->problem || !parsed->offers_algo) {
-        char detail[128];
+    struct admission admission = {.verdict = VERDICT_MALFORMED, .detail = parsed->problem};
+    if (!parsed->problem)
+        admission = doorman_check(connection, parsed->login.miner);
+    char detail[128];
+    /* A replay has no algorithm of the moment, and a refused login has no shares in a capture. */
+    if (admission.verdict == VERDICT_ACCEPTED && !parsed->offers_algo &&
+        !connection->shard->services->script) {
         snprintf(detail, sizeof detail, "this port mines %s, which the miner does not offer",
-                 port->pool->algo->name);
-        cn_write_verdict(&connection->output, id, VERDICT_MALFORMED,
-                         parsed->problem ? parsed->problem : detail);
+                 shard_algo(connection->shard, port->pool)->name);
+        admission = (struct admission){.verdict = VERDICT_MALFORMED, .detail = detail};
+    }
+    if (admission.verdict != VERDICT_ACCEPTED) {
+        cn_write_verdict(&connection->output, id, admission.verdict, admission.detail);
         connection->shard->counters.junk++;
         connection_end(connection); /* xmrig would leave the socket open */
         return;
@@ -79,10 +99,10 @@ static enum verdict screen(struct request *share, const struct cn_request *parse
     if (verdict != VERDICT_ACCEPTED)
         return verdict;
     const struct job *job = share->job;
-    memcpy(share->input, job->bytes, CN_BLOB_BYTES);
+    memcpy(share->input, job->bytes, CN_BLOB_MAX);
     memcpy(share->input + CN_NONCE_OFFSET, parsed->nonce, CN_NONCE_BYTES);
     share->task.item.input = share->input;
-    share->task.item.length = CN_BLOB_BYTES;
+    share->task.item.length = (u32)blob_size(job);
     if (connection->port->nicehash &&
         share->input[CN_NICEHASH_OFFSET] != job->bytes[CN_NICEHASH_OFFSET]) {
         share->detail =
@@ -91,16 +111,30 @@ static enum verdict screen(struct request *share, const struct cn_request *parse
     }
     if (share_is_duplicate(share))
         return VERDICT_DUPLICATE;
-    return hash_meets_target(share->claim, job->target) ? VERDICT_ACCEPTED : VERDICT_LOW_DIFFICULTY;
+    /* On a test chain a block can be easier than a share. */
+    return hash_meets_target(share->claim, job->target) ||
+                   meets_wide_target(share->claim, job->block->form.target)
+               ? VERDICT_ACCEPTED
+               : VERDICT_LOW_DIFFICULTY;
 }
 
-/* The claim met the target, so a share whose hash is the claim has nothing else to fail. */
 static enum verdict judge(const struct request *share)
 {
     const struct hash_item *item = &share->task.item;
-    return item->meets_target && memcmp(item->hash, share->claim, HASH_BYTES) == 0
-               ? VERDICT_ACCEPTED
-               : VERDICT_BAD_HASH;
+    if (memcmp(item->hash, share->claim, HASH_BYTES) != 0)
+        return VERDICT_BAD_HASH;
+    return item->meets_target ? VERDICT_ACCEPTED : VERDICT_LOW_DIFFICULTY;
+}
+
+static void describe_solution(const struct request *share, struct solution *solution)
+{
+    memcpy(solution->extranonce, share->job->bytes + CN_BLOB_MAX, EXTRANONCE_BYTES);
+    solution->nonce = load32_le(share->key);
+}
+
+static size_t find_block(const struct connection *connection, const char *text, size_t size)
+{
+    return cn_find_claim(text, size, connection->session.jobs.newest->block->form.target);
 }
 
 static void take_request(struct connection *connection, const struct envelope *envelope)
@@ -108,7 +142,7 @@ static void take_request(struct connection *connection, const struct envelope *e
     const struct session *session = &connection->session;
     const struct request_id *id = &envelope->id;
     struct cn_request parsed;
-    cn_parse_request(&parsed, envelope, connection->port->pool->algo);
+    cn_parse_request(&parsed, envelope, shard_algo(connection->shard, connection->port->pool));
     tap_line(connection, envelope, parsed.method != CN_UNKNOWN_METHOD);
     if (session->workers && (parsed.method == CN_SUBMIT || parsed.method == CN_JUNK)) {
         struct request *share = share_begin(connection, id);
@@ -130,8 +164,10 @@ static void take_request(struct connection *connection, const struct envelope *e
 static void answer(struct connection *connection, const struct request *request)
 {
     struct buffer *out = &connection->output;
-    if (request->reply ==
-        REPLY_JOB) { /* made only now, so that it is never older than a pushed one */
+    if (request->reply == REPLY_JOB && !connection_pool(connection)->has_work) {
+        cn_write_verdict(out, &request->id, VERDICT_BUSY, no_work);
+    } else if (request->reply == REPLY_JOB) {
+        /* made only now, so that it is never older than a pushed one */
         struct cn_job job = describe(connection, session_next_job(connection, false));
         cn_write_job(out, &request->id, connection->session.id, &job);
     } else if (request->reply == REPLY_KEEPALIVED) {
@@ -145,10 +181,12 @@ const struct dialect cryptonote_dialect = {
     .take_request = take_request,
     .answer = answer,
     .judge = judge,
+    .describe_solution = describe_solution,
+    .find_block = find_block,
     .fill_job = fill_job,
     .write_job = write_job,
-    .job_bytes = CN_BLOB_BYTES,
-    .evidence_bytes = CN_BLOB_BYTES,
+    .job_bytes = CN_BLOB_MAX + EXTRANONCE_BYTES,
+    .evidence_bytes = blob_size,
     .refresh_seconds = INFINITY,
     .backlog_seconds = INFINITY,
 };

@@ -4,7 +4,6 @@
 #include "server/base/log.h"
 #include "server/base/process.h"
 #include "server/capture/writer.h"
-#include "server/jobs/demo_source.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -31,7 +30,6 @@ struct front {
     size_t next_shard;
     uint64_t max_connections, quiet_until;
     struct listener *listeners;
-    struct demo_source *sources;
 };
 
 static void free_handle(uv_handle_t *handle)
@@ -90,22 +88,6 @@ static bool start_listening(struct listener *listener, struct failure *failure)
     return true;
 }
 
-static void on_new_block(void *context, const struct pool_config *pool, struct block *block)
-{
-    struct front *front = context;
-    if (capture_is_on(front->services->capture)) {
-        struct buffer encoded = {0}, event = {0};
-        block_encode(&encoded, block);
-        event_write(&event, &(struct event){.type = EVENT_BLOCK,
-                                            .bytes = {span_of_buffer(&encoded)},
-                                            .numbers = {pool->index}});
-        capture_write(front->services->capture, &front->loop, &event);
-        buffer_free(&encoded);
-    }
-    for (size_t i = 0; i < front->services->config->loops; i++)
-        shard_send_block(front->shards[i], pool, block);
-}
-
 static void on_stop(struct mailbox *mailbox, struct link *letter)
 {
     (void)letter;
@@ -113,8 +95,7 @@ static void on_stop(struct mailbox *mailbox, struct link *letter)
     const struct config *config = front->services->config;
     for (size_t i = 0; i < config->port_count; i++)
         uv_close((uv_handle_t *)&front->listeners[i].tcp, NULL);
-    for (size_t i = 0; i < config->pool_count; i++)
-        demo_source_stop(&front->sources[i]);
+
     mailbox_close(mailbox);
 }
 
@@ -144,12 +125,6 @@ struct front *front_start(struct services *services, struct shard *const *shards
     open_loop(&front->loop);
     mailbox_open(&front->stop, &front->loop, on_stop);
 
-    front->sources = NEW_ARRAY(struct demo_source, config->pool_count);
-    for (size_t i = 0; i < config->pool_count; i++) {
-        front->sources[i] = (struct demo_source){
-            .pool = &config->pools[i], .new_block = on_new_block, .context = front};
-        demo_source_start(&front->sources[i], &front->loop);
-    }
     bool listening = true;
     front->listeners = NEW_ARRAY(struct listener, config->port_count);
     for (size_t i = 0; i < config->port_count; i++) {
@@ -172,7 +147,6 @@ void front_stop(struct front *front)
     pthread_join(front->thread, NULL);
     uv_loop_close(&front->loop);
     free(front->listeners);
-    free(front->sources);
     free(front);
 }
 

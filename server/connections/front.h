@@ -1,5 +1,4 @@
-/* The loop that listens on every port and runs the job sources. It deals new connections out to the
- * shards in turn and tells them all of each new block. */
+/* The loop that listens on every port. It deals new connections out to the shards in turn. */
 #ifndef SERVER_CONNECTIONS_FRONT_H
 #define SERVER_CONNECTIONS_FRONT_H
 

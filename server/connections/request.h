@@ -2,7 +2,7 @@
 #ifndef SERVER_CONNECTIONS_REQUEST_H
 #define SERVER_CONNECTIONS_REQUEST_H
 
-#include "proto/cryptonote_job.h"
+#include "proto/cryptonote_block.h"
 #include "server/jobs/extranonce.h"
 #include "server/jobs/job_book.h"
 #include "server/verify/hasher.h"
@@ -12,7 +12,7 @@
 struct request {
     struct link link; /* in its connection, which keeps the order of replies */
     struct connection *connection;
-    enum { REPLY_VERDICT, REPLY_KEEPALIVED, REPLY_JOB } reply;
+    enum { REPLY_VERDICT, REPLY_KEEPALIVED, REPLY_JOB, REPLY_NONE } reply;
     bool ready;
     enum verdict verdict;
     const char *detail;
@@ -23,12 +23,13 @@ struct request {
     const struct worker *worker;
     struct job *job; /* held, or NULL */
     u64 line_number, unix_milliseconds;
-    bool holds_key;        /* in its job's set; then it is hashed */
+    bool holds_key; /* in its job's set; then it is hashed */
+    bool is_express;
     u8 key_size;           /* 0 until decoded */
     u8 key[SHARE_KEY_MAX]; /* what the miner chose of the hashed bytes */
     union {
         struct {
-            u8 claim[HASH_BYTES], input[CN_BLOB_BYTES];
+            u8 claim[HASH_BYTES], input[CN_BLOB_MAX];
         };
         struct header_share header;
     };

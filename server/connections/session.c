@@ -43,10 +43,10 @@ const struct job *session_add_job(struct connection *connection, const struct jo
 const struct job *session_next_job(struct connection *connection, bool clean)
 {
     struct shard *shard = connection->shard;
-    if (shard->services->script)
+    if (shard->services->script || !connection_pool(connection)->has_work)
         return NULL;
     struct job_order order = {
-        .block = shard->pools[connection->port->pool->index].block,
+        .block = connection_pool(connection)->block,
         .difficulty = connection->session.difficulty,
         .clean = clean,
         .input = connection_input_marks(connection),
@@ -60,6 +60,7 @@ void session_push_job(struct connection *connection, bool clean)
 {
     if (!connection->session.mining || !connection_takes_input(connection))
         return;
+    clean |= !connection->session.jobs.newest;
     const struct job *job = session_next_job(connection, clean);
     if (job)
         connection->session.dialect->write_job(connection, job, clean);
@@ -69,7 +70,7 @@ void session_push_job(struct connection *connection, bool clean)
 void session_set_difficulty(struct connection *connection, struct work wanted)
 {
     const struct port_config *port = connection->port;
-    if (port->pool->algo->family == FAMILY_CRYPTONIGHT)
+    if (port->pool->algo->family != FAMILY_HEADER)
         wanted = (struct work){.whole = wanted.whole + (wanted.fraction >= WORK_ONE / 2)};
     if (work_units(wanted) < work_units(port->min_difficulty))
         wanted = port->min_difficulty;
@@ -86,7 +87,7 @@ static void review_difficulty(struct connection *connection)
 {
     struct session *session = &connection->session;
     const struct port_config *port = connection->port;
-    if (!port->vardiff || session->fixed)
+    if (!port->vardiff || session->fixed || !connection_pool(connection)->has_work)
         return;
     bool overloaded = connection->held_back || shard_is_overloaded(connection->shard, port->pool);
     double current = work_to_double(session->difficulty);
@@ -113,6 +114,11 @@ void session_tick(struct connection *connection)
     struct session *session = &connection->session;
     if (!session->mining)
         return;
+    const struct shard_pool *pool = connection_pool(connection);
+    if (!pool->has_work && connection_takes_input(connection) &&
+        shard_now(connection->shard) - pool->work_ended_at >
+            connection->port->pool->source.grace_seconds)
+        connection_drain(connection, IDLE_SECONDS); /* so that the miner turns to its next pool */
     review_difficulty(connection);
     if (shard_now(connection->shard) - session->job_sent_at > session->dialect->refresh_seconds)
         session_push_job(connection, false);
@@ -179,12 +185,14 @@ void session_take_line(struct connection *connection, const struct line *line)
         return;
     struct envelope envelope;
     envelope_open(&envelope, line->text, line->size);
+    session->line = line;
     session->dialect->take_request(connection, &envelope);
-    session->lines_taken++;
+    session->lines_taken += !session->awaits_daemon;
     if (session->workers && envelope.method) {
         session->junk_in_a_row = 0;
         connection_extend(connection, IDLE_SECONDS);
-    } else if (++session->junk_in_a_row == JUNK_IN_A_ROW_MAX || line->size > STRATUM_LINE_MAX) {
+    } else if ((!session->awaits_daemon && ++session->junk_in_a_row == JUNK_IN_A_ROW_MAX) ||
+               line->size > STRATUM_LINE_MAX) {
         connection_end(connection);
     }
     envelope_close(&envelope);

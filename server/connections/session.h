@@ -23,7 +23,12 @@ struct session {
     u8 extranonce[EXTRANONCE_BYTES];
     struct worker *workers; /* in the order that they logged in; none before login */
     u64 lines_taken;
+    const struct line *line; /* being taken */
     struct arrival arrival;
+    bool awaits_daemon;
+    const struct inquiry *daemon_answer; /* while the line that it is for is taken again */
+    bool proven, has_forged;             /* by any one share */
+    bool in_express;
     unsigned junk_in_a_row;
 
     bool mining;            /* it gets jobs */
@@ -70,7 +75,8 @@ struct job_order {
 };
 
 const struct job *session_add_job(struct connection *connection, const struct job_order *order);
-/* A job for the current block. NULL in a replay, where the capture gives the jobs. */
+/* A job for the current block. NULL if the pool has no work, and in a replay, where the capture
+ * gives the jobs. */
 const struct job *session_next_job(struct connection *connection, bool clean);
 /* Sends one, ahead of any replies that are not ready. */
 void session_push_job(struct connection *connection, bool clean);

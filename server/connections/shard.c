@@ -3,7 +3,7 @@
 #include "proto/memory.h"
 #include "server/base/process.h"
 #include "server/capture/writer.h"
-#include "server/connections/connection.h"
+#include "server/connections/doorman.h"
 #include "server/verify/share.h"
 
 #include <math.h>
@@ -29,16 +29,22 @@ double shard_now(const struct shard *shard)
     return (double)uv_now(&shard->loop) / 1000;
 }
 
+const struct algo *shard_algo(const struct shard *shard, const struct pool_config *pool)
+{
+    const struct block *block = shard->pools[pool->index].block;
+    return block ? block->algo : pool->algo;
+}
+
 static struct shard_pool *with_room(struct shard *shard, const struct pool_config *config)
 {
     struct shard_pool *pool = &shard->pools[config->index];
     if (!pool->room_known) {
         struct hasher *hasher = shard->services->hasher;
+        const struct algo *algo = shard_algo(shard, config);
         double longest = shard->services->config->max_queue_seconds;
-        pool->room_to_pause =
-            hasher_room(hasher, config->algo,
-                        fmin(longest * PAUSE_PART, dialect_of(config->algo)->backlog_seconds));
-        pool->room_to_busy = hasher_room(hasher, config->algo, longest);
+        pool->room_to_pause = hasher_room(
+            hasher, algo, fmin(longest * PAUSE_PART, dialect_of(algo)->backlog_seconds));
+        pool->room_to_busy = hasher_room(hasher, algo, longest);
         pool->room_known = true;
     }
     return pool;
@@ -67,13 +73,15 @@ bool shard_take_room(struct shard *shard, const struct pool_config *config)
 
 static void adopt_block(struct shard *shard, struct shard_pool *pool)
 {
+    bool clean = !block_has_parent_of(pool->next_block, pool->block);
     block_release(pool->block);
     pool->block = pool->next_block;
+    pool->has_work = true;
     pool->next_block = NULL;
     struct connection *connection;
     LIST_FOREACH(connection, &shard->connections, neighbours)
-    if (&shard->pools[connection->port->pool->index] == pool) {
-        session_push_job(connection, true);
+    if (connection_pool(connection) == pool) {
+        session_push_job(connection, clean);
         connection_flush(connection); /* now, so that the first miner does not wait for the last */
     }
 }
@@ -85,6 +93,7 @@ static void close_handles(struct shard *shard)
     mailbox_close(&shard->orders);
     mailbox_close(&shard->hashed);
     mailbox_close(&shard->journalled);
+    mailbox_close(&shard->inquiries);
 }
 
 static void on_turn_end(uv_prepare_t *handle)
@@ -130,6 +139,10 @@ static void on_order(struct mailbox *mailbox, struct link *letter)
         struct shard_pool *pool = &shard->pools[order->pool->index];
         block_release(pool->next_block);
         pool->next_block = order->block;
+        if (!order->block) {
+            pool->has_work = false;
+            pool->work_ended_at = shard_now(shard);
+        }
     } else if (order->kind == ORDER_CONNECTION) {
         connection_open(shard, order->port, order->socket);
     } else {
@@ -147,8 +160,9 @@ static void send_order(struct shard *shard, struct order order)
 
 void shard_send_block(struct shard *shard, const struct pool_config *pool, struct block *block)
 {
-    send_order(shard,
-               (struct order){.kind = ORDER_BLOCK, .pool = pool, .block = block_hold(block)});
+    send_order(shard, (struct order){.kind = ORDER_BLOCK,
+                                     .pool = pool,
+                                     .block = block ? block_hold(block) : NULL});
 }
 
 void shard_send_connection(struct shard *shard, const struct port_config *port, int socket)
@@ -183,6 +197,7 @@ struct shard *shard_start(struct services *services)
     mailbox_open(&shard->orders, &shard->loop, on_order);
     mailbox_open(&shard->hashed, &shard->loop, share_on_hashed);
     mailbox_open(&shard->journalled, &shard->loop, shares_on_journalled);
+    mailbox_open(&shard->inquiries, &shard->loop, doorman_on_answer);
     uv_prepare_init(&shard->loop, &shard->turn_end);
     uv_prepare_start(&shard->turn_end, on_turn_end);
     uv_timer_init(&shard->loop, &shard->tick);

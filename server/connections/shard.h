@@ -7,6 +7,7 @@
 #include "server/jobs/block.h"
 #include "server/jobs/extranonce.h"
 #include "server/ledger/journal.h"
+#include "server/verify/express.h"
 
 #include <sys/queue.h>
 
@@ -21,6 +22,8 @@ struct counters {
 struct services {
     const struct config *config;
     struct hasher *hasher;
+    struct express *express;
+    struct chains *chains;
     struct journal *journal;
     struct capture *capture;     /* or NULL */
     const struct script *script; /* only in a replay */
@@ -31,7 +34,9 @@ struct services {
 /* A shard's view of a pool. */
 struct shard_pool {
     struct pool_counters counters;
-    struct block *block;
+    struct block *block; /* the latest, or NULL before the first */
+    bool has_work;
+    double work_ended_at;
     struct block *next_block; /* takes effect at the end of the turn */
     struct queue to_hash;
     /* Shares that may still be taken in this turn before reads pause, and before `busy`. */
@@ -50,7 +55,7 @@ struct shard {
     uv_loop_t loop;
     uv_prepare_t turn_end;
     uv_timer_t tick;
-    struct mailbox hashed, journalled;
+    struct mailbox hashed, journalled, inquiries;
     struct shard_pool *pools;
     LIST_HEAD(, connection) connections;
     struct queue stirred; /* connections to attend to at the end of the turn */
@@ -63,7 +68,7 @@ struct shard {
 
 /* From any thread. */
 struct shard *shard_start(struct services *services);
-/* A pool's first block must come before its first connection. */
+/* NULL says that the pool has no work. */
 void shard_send_block(struct shard *shard, const struct pool_config *pool, struct block *block);
 /* Takes `socket`. */
 void shard_send_connection(struct shard *shard, const struct port_config *port, int socket);
@@ -73,6 +78,9 @@ void shard_join(struct shard *shard);
 
 /* On the shard's thread. */
 double shard_now(const struct shard *shard);
+/* The one that the pool mines now. */
+const struct algo *shard_algo(const struct shard *shard, const struct pool_config *pool);
+
 /* Whether connections that already have a request under way should wait. */
 bool shard_is_overloaded(struct shard *shard, const struct pool_config *pool);
 /* False if the share could not be hashed in good time. */

@@ -1,8 +1,10 @@
 /* The Stratum V1 conversation. A share's key is its extranonce2, then its ntime, nonce and
  * effective version as they are on the wire. */
 #include "proto/v1_stratum.h"
+#include "proto/wide_target.h"
 #include "server/capture/tap.h"
 #include "server/connections/connection.h"
+#include "server/connections/doorman.h"
 #include "server/verify/share.h"
 
 _Static_assert(V1_EXTRANONCE1_BYTES == EXTRANONCE_BYTES, "a session's extranonce is extranonce1");
@@ -32,10 +34,11 @@ static void fill_job(const struct connection *connection, struct job *job,
     store_le(bytes->block_id, job->block->id, sizeof bytes->block_id);
     store_be(bytes->salt, job->id - session->jobs.first_id, sizeof bytes->salt);
     memcpy(bytes->extranonce1, session->extranonce, sizeof bytes->extranonce1);
-    if (job->older && work_units(job->older->difficulty) == work_units(job->difficulty))
+    if (job->older && job->older->block->algo == job->block->algo &&
+        work_units(job->older->difficulty) == work_units(job->difficulty))
         memcpy(bytes->target, bytes_of(job->older)->target, HASH_BYTES);
     else
-        v1_target(bytes->target, job->difficulty, connection->port->pool->algo->multiplier);
+        v1_target(bytes->target, job->difficulty, job->block->algo->multiplier);
     job->target = load64_le(bytes->target + 24);
 }
 
@@ -61,6 +64,13 @@ static enum verdict refuse(struct request *share, enum verdict verdict, const ch
     return verdict;
 }
 
+static void fill_reserved(u8 reserved[V1_RESERVED_BYTES], const struct request *share)
+{
+    memcpy(reserved, bytes_of(share->job)->salt, V1_SALT_BYTES);
+    memcpy(reserved + V1_SALT_BYTES, bytes_of(share->job)->extranonce1, V1_EXTRANONCE1_BYTES);
+    memcpy(reserved + V1_RESERVED_BYTES - V1_EXTRANONCE2_BYTES, share->key, V1_EXTRANONCE2_BYTES);
+}
+
 /* For a share whose job is live. */
 static enum verdict screen_fields(struct request *share, const struct v1_request *parsed)
 {
@@ -80,9 +90,7 @@ static enum verdict screen_fields(struct request *share, const struct v1_request
     share->key_size += 4;
 
     u8 extranonce[V1_RESERVED_BYTES];
-    memcpy(extranonce, bytes_of(share->job)->salt, V1_SALT_BYTES);
-    memcpy(extranonce + V1_SALT_BYTES, session->extranonce, V1_EXTRANONCE1_BYTES);
-    memcpy(extranonce + V1_RESERVED_BYTES - V1_EXTRANONCE2_BYTES, share->key, V1_EXTRANONCE2_BYTES);
+    fill_reserved(extranonce, share);
     share->header = header_share_make(block->work, extranonce, version, time, parsed->submit.nonce);
     share->task.item.work = block->work;
     share->task.item.share = &share->header;
@@ -113,9 +121,23 @@ static enum verdict screen(struct request *share, const struct v1_request *parse
 static enum verdict judge(const struct request *share)
 {
     const struct hash_item *item = &share->task.item;
-    return item->meets_target && v1_meets_target(item->hash, bytes_of(share->job)->target)
+    return item->meets_target && meets_wide_target(item->hash, bytes_of(share->job)->target)
                ? VERDICT_ACCEPTED
                : VERDICT_LOW_DIFFICULTY;
+}
+
+static void describe_solution(const struct request *share, struct solution *solution)
+{
+    fill_reserved(solution->extranonce, share);
+    solution->time = load32_be(share->key + V1_EXTRANONCE2_BYTES);
+    solution->nonce = load32_be(share->key + V1_EXTRANONCE2_BYTES + 4);
+    solution->version = load32_be(share->key + V1_EXTRANONCE2_BYTES + 8);
+}
+
+static size_t evidence_bytes(const struct job *job)
+{
+    (void)job;
+    return offsetof(struct job_bytes, target);
 }
 
 static void take_setting(struct connection *connection, const struct envelope *envelope,
@@ -148,8 +170,20 @@ static void take_request(struct connection *connection, const struct envelope *e
     const struct session *session = &connection->session;
     struct v1_request parsed;
     v1_parse_request(&parsed, envelope);
-    tap_line(connection, envelope, parsed.method != V1_UNKNOWN_METHOD);
-    if (session->workers && (parsed.method == V1_SUBMIT || parsed.method == V1_JUNK)) {
+    struct admission admission = {.verdict = VERDICT_ACCEPTED};
+    if (parsed.method == V1_AUTHORIZE && !parsed.problem)
+        admission = doorman_check(connection, parsed.login.miner);
+    if (admission.deferred)
+        return;
+    /* A replay has no daemon to refuse a login, so it is given a line that is refused anyway. */
+    bool refused = admission.verdict != VERDICT_ACCEPTED;
+    tap_line(connection, envelope, parsed.method != V1_UNKNOWN_METHOD && !refused);
+
+    if (refused) {
+        session_reply(connection, &envelope->id, admission.verdict, admission.detail);
+        if (admission.verdict == VERDICT_BUSY && !session->workers)
+            connection_end(connection);
+    } else if (session->workers && (parsed.method == V1_SUBMIT || parsed.method == V1_JUNK)) {
         struct request *share = share_begin(connection, &envelope->id);
         share_admit(share, screen(share, &parsed));
     } else if (parsed.method == V1_SUBMIT) {
@@ -184,11 +218,12 @@ const struct dialect v1_dialect = {
     .take_request = take_request,
     .answer = answer,
     .judge = judge,
+    .describe_solution = describe_solution,
     .fill_job = fill_job,
     .write_job = write_job,
     .write_farewell = write_farewell,
     .job_bytes = sizeof(struct job_bytes),
-    .evidence_bytes = offsetof(struct job_bytes, target),
+    .evidence_bytes = evidence_bytes,
     .refresh_seconds = 55,
     /* Any of these shares may be a block, and none says so before it is hashed. */
     .backlog_seconds = 0.02,

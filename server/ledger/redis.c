@@ -55,6 +55,12 @@ redisReply *redis_call(redisContext *redis, struct failure *failure, const char 
     return checked(redis, reply, failure);
 }
 
+redisReply *redis_call_with(redisContext *redis, struct failure *failure, size_t count,
+                            const char **arguments)
+{
+    return checked(redis, redisCommandArgv(redis, (int)count, arguments, NULL), failure);
+}
+
 redisReply *redis_receive(redisContext *redis, struct failure *failure)
 {
     void *reply = NULL;

@@ -27,6 +27,8 @@ redisContext *redis_connect(const struct redis_url *url, struct failure *failure
 
 /* These return a reply for the caller to free, or NULL; an error reply is a failure. */
 redisReply *redis_call(redisContext *redis, struct failure *failure, const char *format, ...);
+redisReply *redis_call_with(redisContext *redis, struct failure *failure, size_t count,
+                            const char **arguments);
 redisReply *redis_receive(redisContext *redis, struct failure *failure);
 
 /* Returns once it is sent; redis_receive gives its reply. */

@@ -1,8 +1,10 @@
 #include "server/verify/share.h"
 
 #include "proto/memory.h"
+#include "proto/wide_target.h"
 #include "server/base/process.h"
 #include "server/capture/tap.h"
+#include "server/chain/chains.h"
 #include "server/connections/connection.h"
 
 enum {
@@ -45,9 +47,10 @@ static void write_job(struct buffer *payload, const struct request *share)
     }
     record_job(payload,
                &(struct job_record){
-                   .algo = span_of(share->connection->port->pool->algo->name),
+                   .algo = span_of(block->algo->name),
                    .id = {&job->id, sizeof job->id},
-                   .blob = {job->bytes, share->connection->session.dialect->evidence_bytes},
+                   .blob = {job->bytes, share->connection->session.dialect->evidence_bytes(job)},
+                   .seed = {block->form.seed, algo_needs_seed(block->algo) ? HASH_BYTES : 0},
                    .height = block->form.height,
                    .target = job->target,
                    .difficulty = job->difficulty,
@@ -128,23 +131,56 @@ bool share_is_duplicate(const struct request *share)
     return key_set_has(&share->job->keys, share->key, share->key_size);
 }
 
-void share_admit(struct request *share, enum verdict screened)
+static bool go_express(struct request *share)
 {
     struct connection *connection = share->connection;
-    struct shard *shard = connection->shard;
-    const struct pool_config *pool = connection->port->pool;
-    if (screened != VERDICT_ACCEPTED || !shard_take_room(shard, pool)) {
-        record(share, screened == VERDICT_ACCEPTED ? VERDICT_BUSY : screened);
+    struct session *session = &connection->session;
+    const struct services *services = connection->shard->services;
+    const u8 *claim = share->task.item.claim;
+    if (!claim || !meets_wide_target(claim, share->job->block->form.target) ||
+        session->in_express || session->has_forged)
+        return false;
+    struct claimant claimant = {session->proven,
+                                networks_hold(services->config->never_ban, connection->host),
+                                host_source(connection->host)};
+    share->is_express = session->in_express =
+        express_submit(services->express, &share->task, claimant);
+    return share->is_express;
+}
+
+static bool join_batch(struct request *share)
+{
+    struct connection *connection = share->connection;
+    struct shard_pool *pool = connection_pool(connection);
+    if (!shard_take_room(connection->shard, connection->port->pool))
+        return false;
+    if (pool->to_hash.first && item_of(pool->to_hash.first)->algo != share->task.item.algo)
+        send_to_engines(connection->shard, pool, NULL);
+    queue_push(&pool->to_hash, &share->task.item.link);
+    return true;
+}
+
+void share_admit(struct request *share, enum verdict screened)
+{
+    if (screened != VERDICT_ACCEPTED) {
+        record(share, screened);
+        return;
+    }
+    const struct block *block = share->job->block;
+    struct hash_item *item = &share->task.item;
+    item->algo = block->algo;
+    item->height = block->form.height;
+    item->seed = block->form.seed;
+    item->target = share->job->target;
+    share->task.client = &share->connection->shard->hash_client;
+    share->task.confirm_miss = true;
+    if (!go_express(share) && !join_batch(share)) {
+        record(share, VERDICT_BUSY);
         return;
     }
     key_set_hold(&share->job->keys, share->key, share->key_size);
     share->holds_key = true;
-    share->task.item.algo = pool->algo;
-    share->task.item.target = share->job->target;
-    share->task.client = &shard->hash_client;
-    share->task.confirm_miss = true;
-    queue_push(&shard->pools[pool->index].to_hash, &share->task.item.link);
-    session_count_share(connection, share->job);
+    session_count_share(share->connection, share->job);
 }
 
 static void turn_busy(struct request *share)
@@ -156,16 +192,54 @@ static void turn_busy(struct request *share)
     share->holds_key = false;
 }
 
+static bool hasher_confirm(struct hasher *hasher, struct hash_task *task)
+{
+    if (!task->engine)
+        return false;
+    task->doubted = task->engine;
+    memcpy(task->doubted_hash, task->item.hash, HASH_BYTES);
+    task->doubted_meets_target = task->item.meets_target;
+    hasher_submit_urgent(hasher, task);
+    return true;
+}
+
+static void submit_block(const struct request *share)
+{
+    const struct connection *connection = share->connection;
+    const struct worker *worker = share->worker;
+    struct solution solution = {.block = block_hold(share->job->block),
+                                .unix_milliseconds = share->unix_milliseconds};
+    connection->session.dialect->describe_solution(share, &solution);
+    memcpy(solution.hash, share->task.item.hash, HASH_BYTES);
+    memcpy(solution.miner, worker->miner.data, worker->miner.size);
+    memcpy(solution.worker, worker->name.data, worker->name.size);
+    chains_submit(connection->shard->services->chains, connection->port->pool, &solution);
+}
+
 void share_on_hashed(struct mailbox *mailbox, struct link *letter)
 {
+    struct shard *shard = CONTAINER_OF(mailbox, struct shard, hashed);
     struct request *share = share_of(letter);
+    struct session *session = &share->connection->session;
     if (share->task.unchecked) {
         turn_busy(share);
         record(share, VERDICT_BUSY);
         return;
     }
-    count_by(&CONTAINER_OF(mailbox, struct shard, hashed)->counters.hashed[share->task.engine], 1);
-    record(share, share->connection->session.dialect->judge(share));
+    enum verdict verdict = session->dialect->judge(share);
+    if (verdict != VERDICT_BAD_HASH &&
+        meets_wide_target(share->task.item.hash, share->job->block->form.target) &&
+        !shard->services->script) {
+        if (hasher_confirm(shard->services->hasher, &share->task))
+            return;
+        submit_block(share);
+    }
+
+    session->in_express &= !share->is_express;
+    session->proven |= verdict == VERDICT_ACCEPTED;
+    session->has_forged |= verdict == VERDICT_BAD_HASH;
+    count_by(&shard->counters.hashed[share->task.engine], 1);
+    record(share, verdict);
 }
 
 void shares_send_on(struct shard *shard)

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, Redis, Server, make_config
+from mock_daemon import MockBitcoind
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -42,6 +43,32 @@ def serve(tmp_path, redis):
     finally:
         for server in servers:
             server.kill()
+
+
+@pytest.fixture
+def mocks():
+    """Starts daemons that agree on their chain."""
+    daemons = []
+
+    def start(count):
+        for _ in range(count):
+            daemons.append(MockBitcoind(daemons[0].chain if daemons else None))
+        return daemons[-count:]
+
+    yield start
+    for daemon in daemons:
+        daemon.stop()
+
+
+@pytest.fixture
+def serve_mocks(serve):
+    """Any hash is a share, and every other one a block."""
+    def start(daemons, **source):
+        top = {key: source.pop(key) for key in ("node", "env", "capture") if key in source}
+        return serve(algo="sha256d", port={"difficulty": 1e-12}, **top, source={
+            "type": "bitcoind", "urls": [daemon.url for daemon in daemons], "address": "addrpool",
+            "poll_seconds": 0.02, **source})
+    return start
 
 
 class Faults:

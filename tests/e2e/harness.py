@@ -65,13 +65,13 @@ class Redis:
         self.process.kill()
         self.process.wait()
 
-    def __call__(self, *command):
+    def __call__(self, *command, keep_empty=False):
         done = subprocess.run(["redis-cli", "-p", str(self.port), *self.client_options,
                                *map(str, command)], capture_output=True, text=True)
-        return [line for line in done.stdout.splitlines() if line]
+        return [line for line in done.stdout.splitlines() if line or keep_empty]
 
     def hash(self, key):
-        flat = self("hgetall", key)
+        flat = self("hgetall", key, keep_empty=True)
         return dict(zip(flat[::2], flat[1::2]))
 
     def totals(self, pool="main"):
@@ -89,6 +89,17 @@ class Redis:
         """Of difficulty 1, and nothing else."""
         self.expect_totals({"accepted": count, "work": count})
 
+    def block(self, block_id):
+        return self.hash(f"assay:{{main}}:block:{block_id}")
+
+    def expect_block(self, block_id, state):
+        return wait_for(lambda: (block := self.block(block_id)).get("state") == state and block, 30)
+
+    def candidate(self):
+        """The first that a job maker was handed."""
+        flat = wait_for(lambda: self("xrange", "assay:{main}:candidates", "-", "+", "count", 1))
+        return dict(zip(flat[1::2], flat[2::2]))
+
     def stream(self, pool="main"):
         lines = self("xrange", f"assay:{{{pool}}}:shares", "-", "+")
         return [line.split(" ") for line in lines if " " in line]
@@ -103,7 +114,8 @@ def make_pool(name, port=None, block_seconds=3600, algo="cn/0"):
 
 def make_config(data_dir, redis_url, port=None, block_seconds=3600, algo="cn/0", more_pools=None,
                 **top):
-    pools = [make_pool("main", port, block_seconds, algo)]
+    own = {key: top.pop(key) for key in ("source", "forks") if key in top}
+    pools = [{**make_pool("main", port, block_seconds, algo), **own}]
     pools += [make_pool(name, **options) for name, options in (more_pools or {}).items()]
     return {"node": 1, "data_dir": str(data_dir), "backend": "cpu", "loops": 2,
             "redis": {"url": redis_url}, "pools": pools, **top}

@@ -101,8 +101,8 @@ class Miner(Client):
     def attempts(self, count):
         """True hashes, whether or not they meet the target."""
         nonces, blob = [self.fresh_nonce() for _ in range(count)], self.job["blob"]
-        hashes = hash_lines({"algo": self.job["algo"], "input": blob[:78] + nonce + blob[86:]}
-                            for nonce in nonces)
+        known = {key: self.job[key] for key in ("algo", "height", "seed_hash") if key in self.job}
+        hashes = hash_lines({**known, "input": blob[:78] + nonce + blob[86:]} for nonce in nonces)
         return [self.share(nonce, line["hash"]) for nonce, line in zip(nonces, hashes)]
 
     def mine(self, count):
@@ -183,7 +183,7 @@ class V1Miner(Client):
         swapped = [bytes.fromhex(each)[::-1] for each in words]
         return b"".join(swapped[:9]) + root + b"".join(swapped[9:])
 
-    def expected(self, shares):
+    def hashes(self, shares):
         headers = [self.header(share) for share in shares]
         if self.algo == "sha256d":
             hashes = map(sha256d, headers)
@@ -192,9 +192,29 @@ class V1Miner(Client):
         else:
             hashes = (bytes.fromhex(line["hash"]) for line in
                       hash_lines({"algo": self.algo, "input": h.hex()} for h in headers))
+        return [int.from_bytes(each, "little") for each in hashes]
+
+    def expected(self, shares):
         target = 0xFFFF * 2**208 * MULTIPLIERS[self.algo] / self.difficulty
-        return ["accepted" if int.from_bytes(each, "little") <= target else "low_difficulty"
-                for each in hashes]
+        return ["accepted" if each <= target else "low_difficulty" for each in self.hashes(shares)]
+
+    def pick(self, is_block):
+        bits = int(self.job[6], 16)
+        target = (bits & 0xffffff) << 8 * ((bits >> 24) - 3)
+        while (self.hashes([share := self.share()])[0] <= target) != is_block:
+            pass
+        return share
+
+    def earn(self, count):
+        """Shares that are no blocks, at a difficulty that any hash meets."""
+        assert self.submit_all([self.pick(False) for _ in range(count)]) == ["accepted"] * count
+
+    def find_block(self):
+        """Returns its id."""
+        self.winner = self.pick(True)
+        header = self.header(self.winner)
+        assert self.submit(self.winner) == "accepted"
+        return sha256d(header)[::-1].hex()
 
     def submit_all(self, shares):
         self.send(b"".join(self.line("mining.submit", share) for share in shares))

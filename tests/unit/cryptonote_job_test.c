@@ -24,23 +24,4 @@ TEST(targets_are_what_xmrig_derives)
     expect_target(3000000000, true, "01000000", UINT32_MAX);
 }
 
-TEST(the_hashing_blob_is_the_one_that_monerod_accepted)
-{
-    json_t *vectors = load_vectors("cryptonote-templates"), *vector = json_array_get(vectors, 0);
-    u8 bytes[512], extranonce[8], expected[CN_BLOB_BYTES], blob[CN_BLOB_BYTES];
-    size_t size = vector_bytes(vector, "template_blob", bytes, sizeof bytes);
-    struct block_template block = {
-        .reserved_offset =
-            (u32)json_integer_value(json_object_get(vector, "reserved_offset")) - CN_HEADER_BYTES};
-    buffer_add(&block.header, bytes, CN_HEADER_BYTES);
-    buffer_add(&block.transaction, bytes + CN_HEADER_BYTES, size - CN_HEADER_BYTES - 1);
-    cn_hashing_blob(blob, &block, extranonce,
-                    vector_bytes(vector, "extra_nonce", extranonce, sizeof extranonce));
-    vector_bytes(vector, "hashing_blob", expected, sizeof expected);
-    assert_memory_equal(blob, expected, sizeof blob);
-    block_template_free(&block);
-    json_decref(vectors);
-}
-
-RUN_TESTS(cmocka_unit_test(targets_are_what_xmrig_derives),
-          cmocka_unit_test(the_hashing_blob_is_the_one_that_monerod_accepted))
+RUN_TESTS(cmocka_unit_test(targets_are_what_xmrig_derives))

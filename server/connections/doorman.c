@@ -1,0 +1,69 @@
+#include "server/connections/doorman.h"
+
+#include "proto/memory.h"
+#include "server/chain/chains.h"
+
+const char no_work[] = "the pool has no work now, as none of its daemons is healthy";
+
+struct waiting_login {
+    struct inquiry inquiry;
+    struct request *place_holder; /* keeps the connection alive */
+    struct line line;
+    char text[];
+};
+
+static void defer(struct connection *connection, const char *miner)
+{
+    const struct line *line = connection->session.line;
+    struct waiting_login *login = must_have(calloc(1, sizeof *login + line->size));
+    login->line =
+        (struct line){memcpy(login->text, line->text, line->size), line->size, line->offset};
+    login->place_holder = connection_add_request(connection, &(struct request_id){""});
+    login->place_holder->reply = REPLY_NONE;
+    login->inquiry.reply_to = &connection->shard->inquiries;
+    snprintf(login->inquiry.address, sizeof login->inquiry.address, "%s", miner);
+    connection->session.awaits_daemon = true;
+    chains_ask(connection->shard->services->chains, connection->port->pool, &login->inquiry);
+}
+
+static struct admission refuse_if(const char *problem)
+{
+    return (struct admission){false, problem ? VERDICT_UNAUTHORIZED : VERDICT_ACCEPTED, problem};
+}
+
+struct admission doorman_check(struct connection *connection, const char *miner)
+{
+    static const char invalid[] = "the name is not an address on this pool's chain";
+    const struct source_config *source = &connection->port->pool->source;
+    const struct inquiry *answer = connection->session.daemon_answer;
+    if (!connection_pool(connection)->has_work)
+        return (struct admission){false, VERDICT_BUSY, no_work};
+    if (!source->check_addresses)
+        return refuse_if(NULL);
+    if (source->type == SOURCE_MONEROD)
+        return refuse_if(cn_address_check(&source->network, miner));
+    if (!looks_like_address(miner))
+        return refuse_if(invalid);
+    if (!answer) {
+        defer(connection, miner);
+        return (struct admission){.deferred = true};
+    }
+    if (answer->standing == ADDRESS_UNKNOWN)
+        return (struct admission){false, VERDICT_BUSY, "the daemon could not check the address"};
+    return refuse_if(answer->standing == ADDRESS_VALID ? NULL : invalid);
+}
+
+void doorman_on_answer(struct mailbox *mailbox, struct link *letter)
+{
+    (void)mailbox;
+    struct waiting_login *login = CONTAINER_OF(letter, struct waiting_login, inquiry.errand.link);
+    struct connection *connection = login->place_holder->connection;
+    login->place_holder->ready = true;
+    connection->session.awaits_daemon = false;
+    connection->session.daemon_answer = &login->inquiry;
+    if (connection->state == CONNECTION_SERVING)
+        session_take_line(connection, &login->line);
+    connection->session.daemon_answer = NULL;
+    connection_stir(connection);
+    free(login);
+}
