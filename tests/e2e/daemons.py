@@ -73,6 +73,9 @@ class Monerod(Daemon):
     def height(self):
         return self.tip()["height"]
 
+    def id_at(self, height):
+        return self.call("get_block_header_by_height", {"height": height})["block_header"]["hash"]
+
     def grow(self, count):
         self.call("generateblocks", {"wallet_address": self.address, "amount_of_blocks": count})
 
@@ -109,6 +112,9 @@ class Litecoind(Daemon):
 
     def height(self):
         return self("getblockcount")
+
+    def id_at(self, height):
+        return self("getblockhash", height)
 
     def grow(self, count):
         return self("generatetodescriptor", count, "raw(51)")

@@ -105,17 +105,17 @@ class Redis:
         return [line.split(" ") for line in lines if " " in line]
 
 
-def make_pool(name, port=None, block_seconds=3600, algo="cn/0"):
+def make_pool(name, port=None, block_seconds=3600, algo="cn/0", **more):
     ports = port if isinstance(port, list) else [port or {}]
     defaults = {"listen": "127.0.0.1:0", "difficulty": 1, "vardiff": False}
     return {"name": name, "algo": algo, "source": {"type": "demo", "block_seconds": block_seconds},
-            "ports": [{**defaults, **each} for each in ports]}
+            "ports": [{**defaults, **each} for each in ports], **more}
 
 
 def make_config(data_dir, redis_url, port=None, block_seconds=3600, algo="cn/0", more_pools=None,
                 **top):
-    own = {key: top.pop(key) for key in ("source", "forks") if key in top}
-    pools = [{**make_pool("main", port, block_seconds, algo), **own}]
+    own = {key: top.pop(key) for key in ("source", "forks", "layout") if key in top}
+    pools = [make_pool("main", port, block_seconds, algo, **own)]
     pools += [make_pool(name, **options) for name, options in (more_pools or {}).items()]
     return {"node": 1, "data_dir": str(data_dir), "backend": "cpu", "loops": 2,
             "redis": {"url": redis_url}, "pools": pools, **top}
