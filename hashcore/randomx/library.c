@@ -1,31 +1,9 @@
 #include "hashcore/randomx/library.h"
 
-#include <errno.h>
-#include <malloc.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 
 #define HUGE_PAGE ((size_t)2 << 20)
 #define SCRATCHPAD_BYTES ((size_t)2 << 20)
-
-static _Thread_local bool library_is_allocating;
-
-/* librandomx takes its memory from this call, and offers no other way to put a scratchpad or a
- * cache on transparent huge pages. To every other caller it is the usual posix_memalign. */
-/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
-int posix_memalign(void **result, size_t alignment, size_t size)
-{
-    if (alignment < sizeof(void *) || alignment & (alignment - 1))
-        return EINVAL;
-    bool huge = library_is_allocating && size >= HUGE_PAGE;
-    void *memory = memalign(huge ? HUGE_PAGE : alignment, size);
-    if (!memory)
-        return ENOMEM;
-    if (huge)
-        madvise(memory, size, MADV_HUGEPAGE);
-    *result = memory;
-    return 0;
-}
 
 static bool can_map(size_t size, int flags, int later_protection)
 {
@@ -60,9 +38,7 @@ static bool fits(randomx_flags flags, u64 size, u64 spare)
 randomx_cache *rx_cache_new(const u8 key[HASH_BYTES], u64 spare)
 {
     randomx_flags flags = flags_for(RX_CACHE_BYTES);
-    library_is_allocating = true;
     randomx_cache *cache = fits(flags, RX_CACHE_BYTES, spare) ? randomx_alloc_cache(flags) : NULL;
-    library_is_allocating = false;
     if (cache)
         randomx_init_cache(cache, key, HASH_BYTES);
     return cache;
@@ -71,21 +47,22 @@ randomx_cache *rx_cache_new(const u8 key[HASH_BYTES], u64 spare)
 randomx_dataset *rx_dataset_new(u64 spare)
 {
     randomx_flags flags = flags_for(RX_DATASET_BYTES);
-    library_is_allocating = true;
     randomx_dataset *dataset =
         fits(flags, RX_DATASET_BYTES, spare) ? randomx_alloc_dataset(flags) : NULL;
-    library_is_allocating = false;
+    if (dataset && !(flags & RANDOMX_FLAG_LARGE_PAGES)) {
+        u8 *memory = randomx_get_dataset_memory(dataset);
+        size_t unaligned = -(uintptr_t)memory % HUGE_PAGE;
+        madvise(memory + unaligned, RX_DATASET_BYTES - 2 * HUGE_PAGE, MADV_HUGEPAGE);
+    }
     return dataset;
 }
 
 randomx_vm *rx_vm_new(randomx_cache *cache, randomx_dataset *dataset)
 {
     randomx_flags flags = flags_for(SCRATCHPAD_BYTES) | (dataset ? RANDOMX_FLAG_FULL_MEM : 0);
-    library_is_allocating = true;
     randomx_vm *vm = randomx_create_vm(flags, dataset ? NULL : cache, dataset);
     if (!vm) /* another thread may have taken the last huge page */
         vm = randomx_create_vm(flags & ~(unsigned)RANDOMX_FLAG_LARGE_PAGES, dataset ? NULL : cache,
                                dataset);
-    library_is_allocating = false;
     return vm;
 }

@@ -14,7 +14,7 @@
  * Filling the cache takes up to a second. */
 randomx_cache *rx_cache_new(const u8 key[HASH_BYTES], u64 spare);
 
-/* The same, but it is left to be filled. */
+/* The same, but it is left to be filled. Failing reserved huge pages, it gets transparent ones. */
 randomx_dataset *rx_dataset_new(u64 spare);
 
 /* In light mode if `dataset` is NULL. */

@@ -84,7 +84,7 @@ struct engine_report {
 };
 
 /* From any thread. */
-struct engine_report hasher_engine_report(struct hasher *hasher, size_t engine);
+struct engine_report hasher_engine_report(struct hasher *hasher, size_t index);
 
 /* For tests: takes over an engine that was opened with hasher_callbacks. */
 void hasher_add_engine(struct hasher *hasher, struct engine *engine);
