@@ -11,6 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #define HUGE_PAGE ((size_t)2 << 20)
 /* A worker takes this much work in headers at a time: long beside a thread hop, short for a miner.
@@ -19,6 +21,12 @@
 /* And this much in RandomX, where each hash of a run fills the scratchpad for the next. */
 #define RANDOMX_TURN_SECONDS 0.01
 #define RANDOMX_LIGHT_SECONDS 0.02
+/* Urgent items can be forged, so workers give way to them for only this part of the time, of which
+ * this much can be saved up. */
+#define GIVE_WAY_PART 0.1
+#define GIVE_WAY_SECONDS_SAVED 0.25
+/* Steps of niceness, where the system allows it: four fifths of a core shared with a worker. */
+#define LANE_PRIORITY 6
 
 struct worker {
     struct cpu_engine *cpu;
@@ -46,6 +54,8 @@ struct cpu_engine {
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t wake, wake_lane;
     struct queue urgent;
+    bool giving_way; /* no worker starts a turn */
+    _Atomic u64 times_given_way;
     struct backlog backlogs[ALGO_COUNT];
     double seconds_had; /* by the backlog that was served last */
     unsigned busy;      /* workers */
@@ -176,13 +186,14 @@ static void *work(void *argument)
     struct cpu_engine *cpu = worker->cpu;
     pthread_mutex_lock(&cpu->lock);
     while (!cpu->closing) {
-        struct backlog *backlog = next_backlog(cpu);
+        struct backlog *backlog = cpu->giving_way ? NULL : next_backlog(cpu);
         if (!backlog) {
             pthread_cond_wait(&cpu->wake, &cpu->lock);
             continue;
         }
         struct queue items = take_items(cpu, backlog);
         size_t count = items.count;
+        u64 times_given_way = cpu->times_given_way;
         cpu->busy++;
         backlog->running += count;
         if (next_backlog(cpu))
@@ -191,7 +202,7 @@ static void *work(void *argument)
 
         double start = monotonic_seconds();
         bool hashed = hash(cpu, worker, &items);
-        if (hashed)
+        if (hashed && times_given_way == cpu->times_given_way) /* else it was no usual turn */
             record_time(cpu, &items, monotonic_seconds() - start);
         hand_back(cpu, &items, hashed);
 
@@ -203,11 +214,15 @@ static void *work(void *argument)
     return NULL;
 }
 
-/* It is not timed, as it says nothing of the workers' pace. */
+/* Beside busy workers a hash takes two or three times as long, as they share its core and crowd it
+ * out of the caches. The lane's times go to no tuner. */
 static void *work_urgently(void *argument)
 {
     struct worker *worker = argument;
     struct cpu_engine *cpu = worker->cpu;
+    id_t thread = (id_t)gettid();
+    setpriority(PRIO_PROCESS, thread, getpriority(PRIO_PROCESS, thread) - LANE_PRIORITY);
+    double saved = GIVE_WAY_SECONDS_SAVED, last_start = monotonic_seconds();
     pthread_mutex_lock(&cpu->lock);
     while (!cpu->closing) {
         if (!cpu->urgent.first) {
@@ -216,9 +231,21 @@ static void *work_urgently(void *argument)
         }
         struct queue alone = {0};
         queue_push(&alone, queue_pop(&cpu->urgent));
+        double start = monotonic_seconds();
+        saved = fmin(saved + GIVE_WAY_PART * (start - last_start), GIVE_WAY_SECONDS_SAVED);
+        last_start = start;
+        cpu->giving_way = saved > 0 && item_of(alone.first)->algo->family != FAMILY_HEADER;
+        cpu->times_given_way += cpu->giving_way;
         pthread_mutex_unlock(&cpu->lock);
+
         hand_back(cpu, &alone, hash(cpu, worker, &alone));
+
         pthread_mutex_lock(&cpu->lock);
+        if (cpu->giving_way) {
+            saved -= monotonic_seconds() - start;
+            pthread_cond_signal(&cpu->wake);
+        }
+        cpu->giving_way = false;
     }
     pthread_mutex_unlock(&cpu->lock);
     return NULL;

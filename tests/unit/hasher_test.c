@@ -2,9 +2,14 @@
 #include "server/verify/hasher.h"
 
 #include "hashcore/probe.h"
+#include "server/base/files.h"
+#include "server/verify/spare_memory.h"
 #include "tests/unit/support.h"
 
+#include <ftw.h>
+#include <limits.h>
 #include <semaphore.h>
+#include <stdatomic.h>
 
 struct stand_in {
     struct engine engine;
@@ -211,7 +216,136 @@ TEST(one_algorithms_backlog_is_not_counted_against_another)
     hasher_close(hasher);
 }
 
-RUN_TESTS(cmocka_unit_test(what_the_cpu_cannot_confirm_in_time_comes_back_unchecked),
+static sem_t worker_is_held, worker_may_go;
+static struct queue urgent_done;
+
+static void hold_worker(struct hash_client *client, struct queue *done)
+{
+    (void)client, (void)done;
+    sem_post(&worker_is_held);
+    sem_wait(&worker_may_go);
+}
+
+static void note_order(struct hash_client *client, struct queue *done)
+{
+    (void)client;
+    queue_append(&urgent_done, done);
+    sem_post(&delivered);
+}
+
+TEST(urgent_tasks_overtake_a_backlog_in_their_own_order)
+{
+    enum { BACKLOG = 3, URGENT = 4 };
+    open_with(BACKEND_CPU, 0);
+    sem_init(&worker_is_held, 0, 0);
+    sem_init(&worker_may_go, 0, 0);
+    struct hash_client holder = {hold_worker}, noter = {note_order};
+    struct hash_task first = {.item = probe.item, .client = &holder}, urgent[URGENT];
+    struct queue alone = {0};
+    queue_push(&alone, &first.item.link);
+    hasher_submit(hasher, &alone, NULL);
+    sem_wait(&worker_is_held);
+    submit(BACKLOG, NULL);
+    int64_t room = hasher_room(hasher, algos, 1000);
+
+    struct probe probes[URGENT];
+    for (unsigned i = 0; i < URGENT; i++) {
+        probe_make(&probes[i], i % 2 ? algo_find("scrypt") : algos, i < 2 ? i : PROBES - i);
+        urgent[i] = (struct hash_task){.item = probes[i].item, .client = &noter};
+        hasher_submit_urgent(hasher, &urgent[i]);
+    }
+    for (size_t i = 0; i < URGENT; i++)
+        sem_wait(&delivered);
+    for (size_t i = 0; i < URGENT; i++) {
+        assert_ptr_equal(task_of(queue_pop(&urgent_done)), &urgent[i]);
+        probes[i].item = urgent[i].item;
+        assert_true(probe_passed(&probes[i]) && !urgent[i].unchecked);
+    }
+    assert_int_equal(hasher_engine_report(hasher, 0).pending, 1 + BACKLOG);
+    assert_int_equal(hasher_room(hasher, algos, 1000), room); /* the lane was not timed */
+    sem_post(&worker_may_go);
+    expect_right_results(BACKLOG);
+    hasher_close(hasher);
+}
+
+static atomic_bool flooding;
+
+static void flood(struct hash_client *client, struct queue *done)
+{
+    if (flooding)
+        hasher_submit_urgent(hasher, task_of(queue_pop(done)));
+    else
+        deliver(client, done);
+}
+
+TEST(endless_urgent_tasks_do_not_starve_the_others)
+{
+    open_with(BACKEND_CPU, 0);
+    struct hash_task forged_block = {.item = probe.item, .client = &(struct hash_client){flood}};
+    flooding = true;
+    hasher_submit_urgent(hasher, &forged_block);
+    submit(3, NULL);
+    expect_right_results(3);
+    flooding = false;
+    sem_wait(&delivered);
+    hasher_close(hasher);
+}
+
+TEST(no_device_is_asked_about_randomx_or_given_an_urgent_task)
+{
+    open_with(BACKEND_OPENCL, 1); /* a stand-in has no `prepare` to call */
+    struct failure failure;
+    assert_true(hasher_prepare(hasher, algo_find("rx/0"), &failure));
+    assert_true(hasher_room(hasher, algo_find("rx/0"), 1) < (int64_t)devices[0].load.width);
+    tasks[0] = (struct hash_task){.item = probe.item, .client = &(struct hash_client){deliver}};
+    hasher_submit_urgent(hasher, &tasks[0]);
+    expect_right_results(1);
+    expect_next_task_on(1);
+}
+
+static void put_file(const char *root, const char *directory, const char *name, const char *text)
+{
+    char path[PATH_MAX];
+    struct failure failure;
+    snprintf(path, sizeof path, "%s/%s", root, directory);
+    assert_true(make_directories(path, &failure));
+    snprintf(path, sizeof path, "%s/%s/%s", root, directory, name);
+    FILE *file = must_have(fopen(path, "w"));
+    fputs(text, file);
+    fclose(file);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    return remove(path);
+}
+
+TEST(spare_memory_is_the_least_that_the_machine_or_any_cgroup_leaves)
+{
+    char root[] = "/tmp/assay-memory-XXXXXX";
+    assert_non_null(mkdtemp(root));
+    assert_int_equal(spare_memory_under(root), UINT64_MAX);
+    put_file(root, "proc", "meminfo", "MemFree: 1 kB\nMemAvailable:    1000 kB\n");
+    put_file(root, "proc/self", "cgroup", "4:memory:/docker/1\n3:cpu:/\n0::/slice/unit\n");
+    put_file(root, "sys/fs/cgroup/slice/unit", "memory.max", "max\n");
+    assert_int_equal(spare_memory_under(root), 1024000);
+    put_file(root, "sys/fs/cgroup/slice", "memory.max", "9000\n");
+    put_file(root, "sys/fs/cgroup/slice", "memory.current", "5000\n");
+    put_file(root, "sys/fs/cgroup/slice", "memory.stat", "inactive_file 200\nactive_file 30\n");
+    assert_int_equal(spare_memory_under(root), 4230);
+    put_file(root, "sys/fs/cgroup/memory", "memory.limit_in_bytes", "700\n");
+    assert_int_equal(spare_memory_under(root), 700);
+    put_file(root, "sys/fs/cgroup/memory", "memory.usage_in_bytes", "800\n");
+    assert_int_equal(spare_memory_under(root), 0);
+    assert_int_equal(nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
+}
+
+RUN_TESTS(cmocka_unit_test(endless_urgent_tasks_do_not_starve_the_others),
+          cmocka_unit_test(urgent_tasks_overtake_a_backlog_in_their_own_order),
+          cmocka_unit_test(no_device_is_asked_about_randomx_or_given_an_urgent_task),
+          cmocka_unit_test(spare_memory_is_the_least_that_the_machine_or_any_cgroup_leaves),
+          cmocka_unit_test(what_the_cpu_cannot_confirm_in_time_comes_back_unchecked),
           cmocka_unit_test(one_algorithms_backlog_is_not_counted_against_another),
           cmocka_unit_test(a_miss_without_a_claim_is_confirmed_too),
           cmocka_unit_test(auto_hashes_cheap_batches_in_place_until_the_device_is_quicker),
