@@ -6,7 +6,7 @@ install_packages() {
     local package missing=() as_root=()
     for package in gcc libc6-dev cmake make pkg-config libuv1-dev libjansson-dev libhiredis-dev \
         libxxhash-dev libcurl4-openssl-dev libzmq3-dev libmicrohttpd-dev librandomx-dev \
-        ocl-icd-opencl-dev redis-server "$@"; do
+        libssl-dev ocl-icd-opencl-dev redis-server "$@"; do
         # A virtual package, such as pkg-config on newer releases, counts through its provider.
         dpkg-query -W -f='${db:Status-Status} ${Package}, ${Provides},\n' |
             grep -E "^installed (.*, )?${package}[, ]" >/dev/null || missing+=("$package")

@@ -5,6 +5,8 @@
 #include "server/base/process.h"
 #include "server/capture/writer.h"
 #include "server/chain/chains.h"
+#include "server/cluster/member.h"
+#include "server/config/reload.h"
 #include "server/connections/front.h"
 #include "server/ledger/recorder.h"
 
@@ -16,10 +18,18 @@
 #define SEGMENT_SIZE_MAX ((uint64_t)64 << 20)
 #define REDIS_RETRY_SECONDS 0.25
 
+/* Threads keep pointers into a config, so each is kept until the node stops. */
+struct reload {
+    struct link link;
+    struct config config;
+};
+
 struct node {
     struct services services;
     int directory_lock;
     struct path kernel_cache;
+    struct member *member;
+    struct queue reloads;
     struct recorder *recorder;
     struct shard **shards;
     struct front *front;
@@ -79,7 +89,8 @@ static bool start_parts(struct node *node, struct failure *failure)
     struct services *services = &node->services;
     const struct config *config = services->config;
     if (!lock_data_dir(node, failure) || !open_journal(services, failure) ||
-        !claim_epoch(services, failure))
+        !claim_epoch(services, failure) ||
+        !(node->member = member_start(config, node->directory_lock, services->warden, failure)))
         return false;
     node->recorder = recorder_start(config, services->journal, services->extranonces.epoch);
 
@@ -111,6 +122,7 @@ struct node *node_start(const struct config *config, const struct script *script
     struct node *node = NEW(struct node);
     node->services.config = config;
     node->services.script = script;
+    node->services.warden = warden_open();
     node->directory_lock = -1;
     if (start_parts(node, failure))
         return node;
@@ -142,9 +154,64 @@ void node_stop(struct node *node)
     if (services->hasher)
         hasher_close(services->hasher);
     express_close(services->express);
+    if (node->member)
+        member_stop(node->member);
+    warden_close(services->warden);
     if (node->directory_lock >= 0)
         close(node->directory_lock);
+    for (struct link *link; (link = queue_pop(&node->reloads)); free(link))
+        config_free(&CONTAINER_OF(link, struct reload, link)->config);
     free(node);
+}
+
+void node_reload(struct node *node, const char *path)
+{
+    struct reload *reload = NEW(struct reload);
+    struct buffer ignored = {0};
+    struct failure failure;
+    if (config_reload(&reload->config, node->services.config, path, &ignored, &failure)) {
+        queue_push(&node->reloads, &reload->link);
+        node->services.config = &reload->config;
+        if (ignored.size)
+            log_line(LOG_WARNING, "changes in these take a restart: %s", ignored.data);
+        log_line(LOG_INFO, "reloaded %s", path);
+    } else {
+        log_line(LOG_ERROR, "not reloaded, so nothing has changed: %s", failure.text);
+        free(reload);
+    }
+    buffer_free(&ignored);
+}
+
+const struct config *node_config(const struct node *node)
+{
+    return node->services.config;
+}
+
+void node_set_draining(struct node *node, bool draining)
+{
+    if (draining == node_is_draining(node))
+        return;
+    node->services.draining_since = draining ? monotonic_seconds() : 0;
+    if (draining)
+        log_line(LOG_WARNING, "draining: miners are moved away over %g seconds",
+                 node_config(node)->drain_seconds);
+    else
+        log_line(LOG_WARNING, "no longer draining");
+}
+
+bool node_is_draining(const struct node *node)
+{
+    return node->services.draining_since > 0;
+}
+
+struct warden *node_warden(const struct node *node)
+{
+    return node->services.warden;
+}
+
+struct hasher *node_hasher(const struct node *node)
+{
+    return node->services.hasher;
 }
 
 struct node_counts node_counts(const struct node *node)

@@ -31,7 +31,17 @@ struct node *node_start(const struct config *config, const struct script *script
 /* Answers what is in flight, sends Redis the rest and frees the node. */
 void node_stop(struct node *node);
 
+/* Takes on what can change, or nothing if the file has a mistake. It logs which. */
+void node_reload(struct node *node, const char *path);
+
 /* The rest may be called from any thread. */
+
+/* The latest. It stays good until node_stop. */
+const struct config *node_config(const struct node *node);
+void node_set_draining(struct node *node, bool draining);
+bool node_is_draining(const struct node *node);
+struct warden *node_warden(const struct node *node);
+struct hasher *node_hasher(const struct node *node);
 struct node_counts node_counts(const struct node *node);
 
 /* `counters` is zeroed to begin with. */

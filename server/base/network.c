@@ -18,11 +18,27 @@ struct host_address host_of(const union address *address)
     return host;
 }
 
+static bool is_v4(struct host_address host)
+{
+    return memcmp(host.bytes, mapped.bytes, MAPPED_BYTES) == 0;
+}
+
 struct host_address host_source(struct host_address host)
 {
-    if (memcmp(host.bytes, mapped.bytes, MAPPED_BYTES) != 0)
+    if (!is_v4(host))
         memset(host.bytes + 8, 0, 8);
     return host;
+}
+
+struct address_text source_format(struct host_address host)
+{
+    struct address_text source;
+    host = host_source(host);
+    uv_inet_ntop(is_v4(host) ? AF_INET : AF_INET6, host.bytes + (is_v4(host) ? MAPPED_BYTES : 0),
+                 source.text, INET6_ADDRSTRLEN);
+    if (!is_v4(host))
+        memcpy(source.text + strlen(source.text), "/64", sizeof "/64");
+    return source;
 }
 
 bool network_parse(struct network *network, const char *text)

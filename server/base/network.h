@@ -24,6 +24,9 @@ struct host_address host_of(const union address *address);
 /* What counts as one source: an IPv4 address, or the /64 that an IPv6 customer has to itself. */
 struct host_address host_source(struct host_address host);
 
+/* Such as 192.0.2.1 or 2001:db8::/64. */
+struct address_text source_format(struct host_address host);
+
 /* An IP address, with or without /BITS. */
 bool network_parse(struct network *network, const char *text);
 bool networks_hold(struct networks networks, struct host_address host);

@@ -10,7 +10,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-static sigset_t stop_signals;
+static sigset_t stop_signals, order_signals;
+static bool stopping;
 
 void catch_signals(void)
 {
@@ -29,12 +30,30 @@ struct timespec timespec_of(double seconds)
     return (struct timespec){whole, (long)((seconds - (double)whole) * 1e9)};
 }
 
+void catch_orders(void)
+{
+    sigdelset(&stop_signals, SIGHUP);
+    order_signals = stop_signals;
+    sigaddset(&order_signals, SIGHUP);
+    sigaddset(&order_signals, SIGUSR1);
+    sigaddset(&order_signals, SIGUSR2);
+    pthread_sigmask(SIG_BLOCK, &order_signals, NULL);
+}
+
 bool stop_requested(double seconds)
 {
-    static bool requested;
     struct timespec wait = timespec_of(seconds);
-    requested = requested || sigtimedwait(&stop_signals, NULL, &wait) > 0;
-    return requested;
+    stopping = stopping || sigtimedwait(&stop_signals, NULL, &wait) > 0;
+    return stopping;
+}
+
+int next_order(void)
+{
+    int number = 0;
+    if (!stopping)
+        sigwait(&order_signals, &number);
+    stopping = stopping || sigismember(&stop_signals, number) == 1;
+    return stopping ? 0 : number;
 }
 
 uint64_t raise_file_limit(void)

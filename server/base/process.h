@@ -15,6 +15,12 @@ void catch_signals(void);
 /* Waits up to `seconds` for one of those signals. Once true it stays true. Main thread only. */
 bool stop_requested(double seconds);
 
+/* Straight after catch_signals: SIGHUP, SIGUSR1 and SIGUSR2 are orders from then on. */
+void catch_orders(void);
+
+/* Waits for one and returns its number, or 0 once a stop is requested. Main thread only. */
+int next_order(void);
+
 /* Raises the limit on open files as far as allowed, and returns it. */
 uint64_t raise_file_limit(void);
 

@@ -30,8 +30,7 @@ void tap_open(struct connection *connection)
     connection->number = capture_next_connection(services->capture);
     add(connection, (struct event){.type = EVENT_OPEN,
                                    .bytes = {{connection->session.extranonce, EXTRANONCE_BYTES}},
-                                   .numbers = {(u64)(connection->port - services->config->ports),
-                                               connection->session.id}});
+                                   .numbers = {connection->port->index, connection->session.id}});
 }
 
 void tap_job(struct connection *connection, const struct job_order *order)

@@ -16,8 +16,8 @@ __attribute__((noreturn)) static void become_redis(const struct private_redis *r
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setpgid(0, 0); /* Ctrl-C is for us: Redis has to stay until the last share is in */
-    execlp("redis-server", "redis-server", "--port", "0", "--unixsocket", redis->url.host, "--dir",
-           redis->directory.text, "--logfile", "redis.log", "--save", "", (char *)NULL);
+    execlp("redis-server", "redis-server", "--port", "0", "--unixsocket", redis->url.place.host,
+           "--dir", redis->directory.text, "--logfile", "redis.log", "--save", "", (char *)NULL);
     _exit(EXIT_FAILURE);
 }
 
@@ -48,7 +48,8 @@ bool private_redis_start(struct private_redis *redis, struct failure *failure)
                       "assay-XXXXXX")};
     if (!mkdtemp(redis->directory.text))
         return file_failure(failure, "create", redis->directory.text);
-    snprintf(redis->url.host, sizeof redis->url.host, "%.200s/redis.sock", redis->directory.text);
+    snprintf(redis->url.place.host, sizeof redis->url.place.host, "%.200s/redis.sock",
+             redis->directory.text);
     redis->process = fork();
     if (redis->process == 0)
         become_redis(redis);

@@ -42,8 +42,8 @@ static bool make_config(struct replay *replay, struct config *config, struct fai
         document = json_incref(config->document);
         config_free(config);
     } else {
-        document =
-            json_pack("{si s{ss+}}", "node", 1, "redis", "url", "unix://", replay->redis.url.host);
+        document = json_pack("{si s{ss+}}", "node", 1, "redis", "url", "unix://",
+                             replay->redis.url.place.host);
     }
     json_t *fresh =
         json_pack("{ss sO si si}", "data_dir", replay->redis.directory.text, "pools",

@@ -23,7 +23,9 @@ static void read_difficulties(struct port_config *port, struct section *section,
     port->max_difficulty = section_difficulty(section, "max_difficulty", whole, start, most, most);
 }
 
-#define PORT_KEYS "listen, difficulty, min_difficulty, max_difficulty, vardiff, share_seconds, "
+#define PORT_KEYS \
+    "listen, difficulty, min_difficulty, max_difficulty, vardiff, share_seconds, proxy_from, " \
+    "tls, "
 
 static void read_cryptonote_keys(struct port_config *port, struct section *section)
 {
@@ -44,14 +46,27 @@ static void read_v1_keys(struct port_config *port, struct section *section)
     port->reconnect_port = (uint16_t)section_integer(&place, "port", 1, UINT16_MAX, 0);
 }
 
+static void read_tls(struct port_config *port, struct section *section)
+{
+    struct section tls = section_child(section, "tls");
+    section_expect(&tls, "certificate, key", tls.object ? "certificate" : "");
+    const char *certificate = section_text(&tls, "certificate", NULL);
+    struct failure failure;
+    if (certificate && !(port->tls = tls_context_load(
+                             certificate, section_text(&tls, "key", certificate), &failure)))
+        section_mistake(section, "tls", "%s", failure.text);
+}
+
 static void read_port(struct config *config, const struct pool_config *pool,
                       struct section *section)
 {
-    struct port_config port = {.pool = pool};
+    struct port_config port = {.pool = pool, .index = config->port_count};
     bool is_v1 = pool->algo->family == FAMILY_HEADER;
     (is_v1 ? read_v1_keys : read_cryptonote_keys)(&port, section);
     port.listen = section_listen(section);
     read_difficulties(&port, section, !is_v1);
+    port.proxy_from = section_networks(section, "proxy_from");
+    read_tls(&port, section);
     port.vardiff = section_flag(section, "vardiff", true);
     port.share_seconds = section_number(section, "share_seconds", 0.1, 120, 10);
     struct address_text listen = address_format(&port.listen);
@@ -118,7 +133,8 @@ const struct algo *pool_algo_at(const struct pool_config *pool, u64 version)
 
 static void read_pool(struct config *config, struct pool_config *pool, struct section *section)
 {
-    section_expect(section, "name, algo, forks, source, ports", "name, algo, source, ports");
+    section_expect(section, "name, algo, forks, source, ports, layout, coin",
+                   "name, algo, source, ports");
     read_pool_name(config, pool, section);
     pool->algo = read_algo(section);
     read_forks(pool, section);
@@ -131,6 +147,7 @@ static void read_pool(struct config *config, struct pool_config *pool, struct se
         struct section port = section_element(section, "ports", i);
         read_port(config, pool, &port);
     }
+    layout_config_read(pool, section);
 }
 
 static void read_pools(struct config *config, struct section *top)
@@ -187,10 +204,11 @@ static void read_storage(struct config *config, struct section *top)
     config->capture_size = section_size(&capture, "max_size", 1, (uint64_t)1 << 30);
 
     struct section redis = section_child(top, "redis");
-    section_expect(&redis, "url, stream_entries", "url");
+    section_expect(&redis, "url, sentinel_password, stream_entries", "url");
     const char *problem = redis_url_parse(&config->redis, section_text(&redis, "url", ""));
     if (problem)
         section_mistake(&redis, "url", "%s", problem);
+    config->redis.sentinel_password = section_text(&redis, "sentinel_password", "");
     config->stream_entries = section_integer(&redis, "stream_entries", 1, INT32_MAX, 10000);
 }
 
@@ -201,6 +219,13 @@ static void read_limits(struct config *config, struct section *top)
         top, "loops", 1, 64, (uint64_t)fmin(fmax(cores / 2.0, fmin(cores, 2)), 64));
     config->max_connections = section_integer(top, "max_connections", 1, INT32_MAX, 100000);
     config->max_queue_seconds = section_number(top, "max_queue_seconds", 0.01, 300, 16);
+    config->max_connections_per_address =
+        section_integer(top, "max_connections_per_address", 1, INT32_MAX, 20000);
+    config->drain_seconds = section_number(top, "drain_seconds", 0, 86400, 60);
+    struct section bans = section_child(top, "bans");
+    section_expect(&bans, "strikes, seconds", "");
+    config->bans.strikes = section_integer(&bans, "strikes", 0, INT32_MAX, 20);
+    config->bans.seconds = section_number(&bans, "seconds", 1, 1e8, 600);
     config->never_ban = section_networks(top, "never_ban");
 }
 
@@ -212,7 +237,8 @@ bool config_read(struct config *config, json_t *document, struct failure *failur
     section_expect(
         &top,
         "node, data_dir, backend, devices, gpu_memory, cpu_threads, randomx_mode, loops, "
-        "max_connections, max_queue_seconds, never_ban, journal, capture, redis, http, log, "
+        "max_connections, max_connections_per_address, max_queue_seconds, drain_seconds, bans, "
+        "never_ban, journal, capture, redis, http, log, "
         "pools",
         "node, data_dir, redis, pools");
     config->node = (uint16_t)section_integer(&top, "node", 0, UINT16_MAX, 0);
@@ -261,6 +287,10 @@ bool config_load(struct config *config, const char *path, struct failure *failur
 void config_free(struct config *config)
 {
     json_decref(config->document);
+    for (size_t i = 0; i < config->port_count; i++) {
+        free(config->ports[i].proxy_from.each);
+        tls_context_free(config->ports[i].tls);
+    }
     free(config->pools);
     free(config->ports);
     free(config->never_ban.each);

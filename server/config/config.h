@@ -5,7 +5,10 @@
 
 #include "proto/work.h"
 #include "server/base/sockets.h"
+#include "server/base/tls.h"
+#include "server/cluster/warden.h"
 #include "server/config/http.h"
+#include "server/config/layout.h"
 #include "server/config/redis_url.h"
 #include "server/config/source.h"
 #include "server/verify/hasher.h"
@@ -17,6 +20,9 @@ struct port_config {
     const struct pool_config *pool;
     double share_seconds;
     const char *reconnect_host; /* or NULL */
+    struct networks proxy_from;
+    struct tls_context *tls; /* or NULL */
+    size_t index;            /* among the ports of all pools */
     union address listen;
     uint16_t reconnect_port;
     bool vardiff, short_targets, nicehash;
@@ -31,6 +37,7 @@ struct fork {
 
 struct pool_config {
     struct source_config source;
+    struct layout_config layout;
     size_t index;
     const char *name;
     const struct algo *algo;      /* before any fork */
@@ -51,7 +58,9 @@ struct config {
     const char *data_dir;
     struct hasher_options hasher;
     unsigned loops;
-    uint64_t max_connections;
+    uint64_t max_connections, max_connections_per_address;
+    struct ban_rules bans;
+    double drain_seconds;
     double max_queue_seconds;
     struct networks never_ban;
     struct retention journal;

@@ -1,7 +1,9 @@
 #include "server/connections/connection.h"
 
 #include "proto/memory.h"
+#include "server/base/log.h"
 #include "server/capture/tap.h"
+#include "server/connections/wrapping.h"
 
 #include <math.h>
 #include <sys/ioctl.h>
@@ -72,12 +74,18 @@ void connection_extend(struct connection *connection, double seconds)
             connection->shard->services->script ? INFINITY : shard_now(connection->shard) + seconds;
 }
 
+/* Offsets count the socket's bytes, so that they compare with what the kernel holds unread. */
+static u64 bytes_received(const struct connection *connection)
+{
+    return lines_received(&connection->lines) + connection->wrapping_bytes;
+}
+
 static u64 bytes_arrived(const struct connection *connection)
 {
     int socket, queued = 0;
     if (uv_fileno((const uv_handle_t *)&connection->tcp, &socket) == 0)
         ioctl(socket, FIONREAD, &queued);
-    return lines_received(&connection->lines) + (u64)queued;
+    return bytes_received(connection) + (u64)queued;
 }
 
 struct input_marks connection_input_marks(const struct connection *connection)
@@ -102,6 +110,7 @@ void connection_drain(struct connection *connection, double seconds)
     double deadline = shard_now(connection->shard) + seconds;
     if (connection_takes_input(connection) || deadline < connection->deadline)
         connection->deadline = deadline;
+    connection->sent_away = true;
     end_input_at(connection, bytes_arrived(connection));
 }
 
@@ -137,8 +146,8 @@ static size_t unsent(struct connection *connection)
 /* A proven miner's block is not left to wait behind its shares. */
 static bool looks_ahead(const struct connection *connection)
 {
-    const struct session *session = &connection->session;
-    return session->dialect->find_block && session->proven && !session->has_forged;
+    return connection->session.dialect->find_block && connection->conduct.proven &&
+           !connection->conduct.has_forged;
 }
 
 static bool has_block_waiting(struct connection *connection)
@@ -183,6 +192,12 @@ static void take_lines(struct connection *connection)
         answer_ready(connection);
     }
     lines_keep(&connection->lines);
+    /* Only now, so that no line's offset is later than its place on the wire. */
+    if (connection->wrapping && !connection->held_back) {
+        u64 unfinished = tls_unfinished(connection->wrapping->tls);
+        connection->lines.offset += connection->wrapping_bytes - unfinished;
+        connection->wrapping_bytes = unfinished;
+    }
 }
 
 static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer);
@@ -200,9 +215,37 @@ static void set_reading(struct connection *connection, bool wanted)
 
 static bool wants_bytes(const struct connection *connection)
 {
-    return lines_received(&connection->lines) < connection->input_end &&
+    return bytes_received(connection) < connection->input_end &&
            (!connection->held_back ||
             (looks_ahead(connection) && connection->lines.unread_size < LOOK_AHEAD_BYTES));
+}
+
+static void take_bytes_in(struct connection *connection, struct span bytes)
+{
+    lines_add(&connection->lines, bytes.data, bytes.size);
+    take_lines(connection);
+    connection_stir(connection);
+}
+
+static void unwrap(struct connection *connection, struct span wire)
+{
+    struct wrapping *wrapping = connection->wrapping;
+    bool awaited_header = wrapping->awaits_header;
+    struct buffer plain = {0};
+    enum unwrapped result = wrapping_receive(wrapping, wire, &plain);
+    connection->wrapping_bytes = connection->wrapping_bytes + wire.size - plain.size;
+    if (result == BAD_HEADER)
+        log_line(LOG_WARNING, "%s is in proxy_from, but sent no sound PROXY header",
+                 connection->address.text);
+    bool is_named = awaited_header && wrapping->client.any.sa_family != AF_UNSPEC;
+    if (result == BAD_HEADER || (is_named && !conduct_begin(connection, &wrapping->client))) {
+        close_socket(connection);
+    } else {
+        take_bytes_in(connection, span_of_buffer(&plain));
+        if (result != UNWRAPPED)
+            end_input_at(connection, bytes_received(connection));
+    }
+    buffer_free(&plain);
 }
 
 static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
@@ -212,14 +255,13 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
     if (size < 0 && !(serving && size == UV_EOF)) {
         close_socket(connection);
     } else if (serving && size) {
-        if (size == UV_EOF) {
-            end_input_at(connection, lines_received(&connection->lines));
-        } else {
-            lines_add(&connection->lines, buffer->base, (size_t)size);
-            take_lines(connection);
-            connection_stir(connection);
-        }
-        set_reading(connection, wants_bytes(connection));
+        if (size == UV_EOF)
+            end_input_at(connection, bytes_received(connection));
+        else
+            (connection->wrapping ? unwrap : take_bytes_in)(
+                connection, (struct span){buffer->base, (size_t)size});
+        if (connection->state == CONNECTION_SERVING)
+            set_reading(connection, wants_bytes(connection));
     }
 }
 
@@ -229,6 +271,14 @@ static void on_sent(uv_stream_t *stream, int status)
         close_socket(connection_of(stream));
     else
         connection_stir(connection_of(stream));
+}
+
+static bool send_output(struct connection *connection)
+{
+    if (connection->wrapping && connection->wrapping->tls)
+        tls_seal(connection->wrapping->tls, &connection->output,
+                 connection->state == CONNECTION_LINGERING);
+    return stream_send(stream_of(connection), &connection->output, on_sent);
 }
 
 static void on_shut_down(uv_shutdown_t *request, int status)
@@ -243,13 +293,12 @@ static void on_shut_down(uv_shutdown_t *request, int status)
 static void linger(struct connection *connection)
 {
     const struct dialect *dialect = connection->session.dialect;
-    if (connection->shard->stopping && dialect->write_farewell)
+    if (connection->sent_away && dialect->write_farewell)
         dialect->write_farewell(connection);
     connection->state = CONNECTION_LINGERING;
     connection->deadline = shard_now(connection->shard) + LAST_WRITE_SECONDS;
     uv_shutdown_t *request = NEW(uv_shutdown_t);
-    if (stream_send(stream_of(connection), &connection->output, on_sent) &&
-        uv_shutdown(request, stream_of(connection), on_shut_down) == 0) {
+    if (send_output(connection) && uv_shutdown(request, stream_of(connection), on_shut_down) == 0) {
         set_reading(connection, true);
     } else {
         free(request);
@@ -260,8 +309,7 @@ static void linger(struct connection *connection)
 bool connection_flush(struct connection *connection)
 {
     if (connection->state == CONNECTION_SERVING &&
-        (!stream_send(stream_of(connection), &connection->output, on_sent) ||
-         unsent(connection) > UNSENT_TO_CLOSE))
+        (!send_output(connection) || unsent(connection) > UNSENT_TO_CLOSE))
         close_socket(connection);
     return connection->state == CONNECTION_SERVING;
 }
@@ -291,6 +339,8 @@ void connection_attend(struct connection *connection)
     } else if (connection->state == CONNECTION_CLOSED && !connection->requests.first) {
         LIST_REMOVE(connection, neighbours);
         tap_close(connection);
+        conduct_end(connection);
+        wrapping_free(connection->wrapping);
         session_free(&connection->session);
         lines_free(&connection->lines);
         buffer_free(&connection->output);
@@ -298,10 +348,15 @@ void connection_attend(struct connection *connection)
     }
 }
 
-void connection_tick(struct connection *connection)
+void connection_tick(struct connection *connection, double drained)
 {
+    const struct config *config = connection->shard->services->config;
+    connection->port = &config->ports[connection->port->index];
+    double turn = (double)(connection->session.id % 1024) / 1024; /* random */
     if (shard_now(connection->shard) > connection->deadline)
         close_socket(connection);
+    else if (drained >= turn && connection_takes_input(connection))
+        connection_drain(connection, LOGIN_SECONDS + config->max_queue_seconds);
     else
         session_tick(connection);
 }
@@ -325,7 +380,13 @@ void connection_open(struct shard *shard, const struct port_config *port, int so
         return;
     }
     connection->address = address_format(&peer);
-    connection->host = host_of(&peer);
+    bool is_balancer = networks_hold(port->proxy_from, host_of(&peer));
+    if (!is_balancer && !conduct_begin(connection, &peer)) {
+        close_socket(connection);
+        return;
+    }
+    if (is_balancer || port->tls)
+        connection->wrapping = wrapping_open(is_balancer, port->tls);
     uv_tcp_nodelay(&connection->tcp, true);
     uv_tcp_keepalive(&connection->tcp, true, KEEPALIVE_SECONDS);
     set_reading(connection, true);

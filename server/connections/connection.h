@@ -6,6 +6,7 @@
 #define SERVER_CONNECTIONS_CONNECTION_H
 
 #include "proto/lines.h"
+#include "server/connections/conduct.h"
 #include "server/connections/request.h"
 #include "server/connections/session.h"
 #include "server/connections/shard.h"
@@ -24,15 +25,18 @@ struct connection {
         CONNECTION_CLOSED,
     } state;
     bool stirred, reading;
-    bool held_back; /* there may be whole lines that have not been taken */
+    bool sent_away;            /* by a stop or a drain */
+    bool held_back;            /* there may be whole lines that have not been taken */
+    struct wrapping *wrapping; /* or NULL */
     struct lines lines;
+    u64 wrapping_bytes;    /* received, and not yet added to the offset of `lines` */
     u64 input_end;         /* lines that start here or later are not taken */
     u64 scanned, rush_end; /* how far held-back lines were searched for a block; where one is */
     double deadline;
     struct queue requests;
     struct buffer output;
     struct address_text address;
-    struct host_address host;
+    struct conduct conduct;
     u64 number; /* in the capture */
     struct session session;
 };
@@ -50,7 +54,8 @@ void connection_stir(struct connection *connection);
 void connection_attend(struct connection *connection);
 /* Sends what is in `output`. False if the connection is no longer serving. */
 bool connection_flush(struct connection *connection);
-void connection_tick(struct connection *connection);
+/* `drained` is from drain_progress. */
+void connection_tick(struct connection *connection, double drained);
 
 /* A new request at the end of the queue. It is answered and freed once it and those before it are
  * ready and the connection is stirred. */
@@ -64,7 +69,7 @@ void connection_extend(struct connection *connection, double seconds);
 
 /* Takes no more lines, answers those taken, and hangs up. */
 void connection_end(struct connection *connection);
-/* The same, after all that has arrived by now, and within `seconds`. */
+/* The same, after all that has arrived by now, and within `seconds`; the miner is told to go. */
 void connection_drain(struct connection *connection, double seconds);
 
 #endif

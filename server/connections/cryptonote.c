@@ -61,7 +61,7 @@ static void log_in(struct connection *connection, const struct request_id *id,
     const struct port_config *port = connection->port;
     struct admission admission = {.verdict = VERDICT_MALFORMED, .detail = parsed->problem};
     if (!parsed->problem)
-        admission = doorman_check(connection, parsed->login.miner);
+        admission = doorman_check(connection, &parsed->login);
     char detail[128];
     /* A replay has no algorithm of the moment, and a refused login has no shares in a capture. */
     if (admission.verdict == VERDICT_ACCEPTED && !parsed->offers_algo &&

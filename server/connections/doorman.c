@@ -31,11 +31,14 @@ static struct admission refuse_if(const char *problem)
     return (struct admission){false, problem ? VERDICT_UNAUTHORIZED : VERDICT_ACCEPTED, problem};
 }
 
-struct admission doorman_check(struct connection *connection, const char *miner)
+struct admission doorman_check(struct connection *connection, const struct login *login)
 {
+    const char *miner = login->miner;
     static const char invalid[] = "the name is not an address on this pool's chain";
     const struct source_config *source = &connection->port->pool->source;
     const struct inquiry *answer = connection->session.daemon_answer;
+    if (conduct_is_barred(connection, login))
+        return refuse_if("banned for a while, for forged or malformed shares");
     if (!connection_pool(connection)->has_work)
         return (struct admission){false, VERDICT_BUSY, no_work};
     if (!source->check_addresses)

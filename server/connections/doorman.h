@@ -1,6 +1,6 @@
-/* Decides whether a login may start: the pool must have work, and the miner's name must be an
- * address of its chain. Where that takes a daemon's word, the connection takes no more lines until
- * it comes, and the login's line is then taken again. */
+/* Decides whether a login may start: it must not be banned, the pool must have work, and the
+ * miner's name must be an address of its chain. Where that takes a daemon's word, the connection
+ * takes no more lines until it comes, and the login's line is then taken again. */
 #ifndef SERVER_CONNECTIONS_DOORMAN_H
 #define SERVER_CONNECTIONS_DOORMAN_H
 
@@ -15,7 +15,7 @@ struct admission {
 };
 
 /* For the line being taken. */
-struct admission doorman_check(struct connection *connection, const char *miner);
+struct admission doorman_check(struct connection *connection, const struct login *login);
 
 /* For the shard's mailbox. */
 void doorman_on_answer(struct mailbox *mailbox, struct link *letter);

@@ -10,7 +10,8 @@
 
 enum {
     BACKLOG = 4096,
-    FILES_KEPT_FREE = 128, /* for the journal, Redis and drivers */
+    FILES_KEPT_FREE = 256, /* for the journal, Redis, HTTP and drivers */
+    FILES_FOR_A_DAEMON = 16,
     REFUSAL_LOG_MILLISECONDS = 60000,
 };
 
@@ -28,7 +29,7 @@ struct front {
     struct services *services;
     struct shard *const *shards;
     size_t next_shard;
-    uint64_t max_connections, quiet_until;
+    uint64_t spare_files, quiet_until;
     struct listener *listeners;
 };
 
@@ -40,13 +41,18 @@ static void free_handle(uv_handle_t *handle)
 static void hand_over(struct listener *listener, int socket)
 {
     struct front *front = listener->front;
-    if (front->services->connections >= front->max_connections) {
+    const struct config *config = front->services->config;
+    uint64_t most =
+        front->spare_files < config->max_connections ? front->spare_files : config->max_connections;
+    if (drain_progress(front->services) >= 0)
+        return;
+    if (front->services->connections >= most) {
         if (uv_now(&front->loop) >= front->quiet_until) {
             front->quiet_until = uv_now(&front->loop) + REFUSAL_LOG_MILLISECONDS;
             log_line(LOG_WARNING,
                      "refusing connections: %" PRIu64
                      " are open, the most that max_connections and the limit on open files allow",
-                     front->max_connections);
+                     most);
         }
         return;
     }
@@ -54,8 +60,8 @@ static void hand_over(struct listener *listener, int socket)
     if (copy < 0)
         return;
     front->services->connections++;
-    shard_send_connection(front->shards[front->next_shard++ % front->services->config->loops],
-                          listener->port, copy);
+    shard_send_connection(front->shards[front->next_shard++ % config->loops],
+                          &config->ports[listener->port->index], copy);
 }
 
 static void on_connection(uv_stream_t *stream, int status)
@@ -106,12 +112,13 @@ static void *run(void *argument)
     return NULL;
 }
 
-static uint64_t connection_limit(const struct config *config)
+static uint64_t spare_files(const struct config *config)
 {
     uint64_t files = raise_file_limit(),
              others = FILES_KEPT_FREE + 4 * config->loops + config->port_count;
-    uint64_t spare = files > 2 * others ? files - others : files / 2;
-    return spare < config->max_connections ? spare : config->max_connections;
+    for (size_t i = 0; i < config->pool_count; i++)
+        others += FILES_FOR_A_DAEMON * config->pools[i].source.daemon_count;
+    return files > 2 * others ? files - others : files / 2;
 }
 
 struct front *front_start(struct services *services, struct shard *const *shards,
@@ -121,7 +128,7 @@ struct front *front_start(struct services *services, struct shard *const *shards
     struct front *front = NEW(struct front);
     front->services = services;
     front->shards = shards;
-    front->max_connections = connection_limit(config);
+    front->spare_files = spare_files(config);
     open_loop(&front->loop);
     mailbox_open(&front->stop, &front->loop, on_stop);
 

@@ -27,7 +27,6 @@ struct session {
     struct arrival arrival;
     bool awaits_daemon;
     const struct inquiry *daemon_answer; /* while the line that it is for is taken again */
-    bool proven, has_forged;             /* by any one share */
     bool in_express;
     unsigned junk_in_a_row;
 

@@ -24,6 +24,12 @@ struct order {
     int socket;
 };
 
+double drain_progress(const struct services *services)
+{
+    double since = services->draining_since, seconds = fmax(services->config->drain_seconds, 1e-3);
+    return since > 0 ? ((monotonic_seconds() - since) / seconds - 0.1) / 0.9 : -1;
+}
+
 double shard_now(const struct shard *shard)
 {
     return (double)uv_now(&shard->loop) / 1000;
@@ -116,9 +122,10 @@ static void on_turn_end(uv_prepare_t *handle)
 static void on_tick(uv_timer_t *timer)
 {
     struct shard *shard = CONTAINER_OF(timer, struct shard, tick);
+    double drained = drain_progress(shard->services);
     struct connection *connection;
     LIST_FOREACH(connection, &shard->connections, neighbours)
-    connection_tick(connection);
+    connection_tick(connection, drained);
 }
 
 static void begin_stopping(struct shard *shard)

@@ -20,7 +20,9 @@ struct counters {
 
 /* What all shards use. */
 struct services {
-    const struct config *config;
+    const struct config *_Atomic config; /* the latest; earlier ones stay good */
+    struct warden *warden;
+    _Atomic double draining_since; /* monotonic, or 0 */
     struct hasher *hasher;
     struct express *express;
     struct chains *chains;
@@ -30,6 +32,10 @@ struct services {
     struct extranonces extranonces;
     _Atomic uint64_t connections;
 };
+
+/* From 0 when miners start to be moved away until 1 when all are, and on; negative before. The
+ * first tenth of drain_seconds is for a load balancer to notice. */
+double drain_progress(const struct services *services);
 
 /* A shard's view of a pool. */
 struct shard_pool {

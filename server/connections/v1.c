@@ -172,7 +172,7 @@ static void take_request(struct connection *connection, const struct envelope *e
     v1_parse_request(&parsed, envelope);
     struct admission admission = {.verdict = VERDICT_ACCEPTED};
     if (parsed.method == V1_AUTHORIZE && !parsed.problem)
-        admission = doorman_check(connection, parsed.login.miner);
+        admission = doorman_check(connection, &parsed.login);
     if (admission.deferred)
         return;
     /* A replay has no daemon to refuse a login, so it is given a line that is refused anyway. */

@@ -9,7 +9,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-static const struct timeval connect_limit = {.tv_sec = 2}, reply_limit = {.tv_sec = 5};
+static const struct timeval connect_limit = {.tv_sec = 2}, reply_limit = {.tv_sec = 5},
+                            sentinel_limit = {.tv_sec = 1};
 
 void arguments_add(struct arguments *arguments, const void *bytes, size_t size)
 {
@@ -98,28 +99,87 @@ bool redis_succeeded(redisReply *reply)
     return true;
 }
 
-static bool log_in(redisContext *redis, const struct redis_url *url, struct failure *failure)
+static bool log_in(redisContext *redis, const char *user, const char *password,
+                   struct failure *failure)
 {
-    if (*url->user)
-        return redis_succeeded(redis_call(redis, failure, "AUTH %s %s", url->user, url->password));
-    return !*url->password || redis_succeeded(redis_call(redis, failure, "AUTH %s", url->password));
+    if (*user)
+        return redis_succeeded(redis_call(redis, failure, "AUTH %s %s", user, password));
+    return !*password || redis_succeeded(redis_call(redis, failure, "AUTH %s", password));
+}
+
+static redisContext *connect_to(const struct redis_place *place, const char *user,
+                                const char *password, struct timeval limit, struct failure *failure)
+{
+    redisContext *redis = place->port
+                              ? redisConnectWithTimeout(place->host, place->port, connect_limit)
+                              : redisConnectUnixWithTimeout(place->host, connect_limit);
+    if (!redis || redis->err || redisSetTimeout(redis, limit) != REDIS_OK) {
+        char port[16] = "";
+        if (place->port)
+            snprintf(port, sizeof port, " port %u", place->port);
+        failure_set(failure, "cannot reach Redis at %s%s: %s", place->host, port,
+                    redis ? redis->errstr : "out of memory");
+    } else if (log_in(redis, user, password, failure)) {
+        return redis;
+    }
+    redisFree(redis);
+    return NULL;
+}
+
+static bool ask_for_master(const struct redis_url *url, const struct redis_place *sentinel,
+                           struct redis_place *master, struct failure *failure)
+{
+    redisContext *redis = connect_to(sentinel, "", url->sentinel_password, sentinel_limit, failure);
+    redisReply *reply =
+        redis ? redis_call(redis, failure, "SENTINEL get-master-addr-by-name %s", url->master)
+              : NULL;
+    bool known = reply && reply->elements == 2 && reply->element[0]->str && reply->element[1]->str;
+    if (known) {
+        snprintf(master->host, sizeof master->host, "%s", reply->element[0]->str);
+        master->port = (uint16_t)strtoul(reply->element[1]->str, NULL, 10);
+    } else if (reply) {
+        failure_set(failure, "the sentinel at %s knows no master called %s", sentinel->host,
+                    url->master);
+    }
+    redis_succeeded(reply);
+    redisFree(redis);
+    return known;
+}
+
+/* A sentinel's word can be old. */
+static bool is_master(redisContext *redis, struct failure *failure)
+{
+    redisReply *role = redis_call(redis, failure, "ROLE");
+    bool master = role && role->elements && role->element[0]->str &&
+                  strcmp(role->element[0]->str, "master") == 0;
+    return redis_succeeded(role) &&
+           (master || FAIL(failure, "Redis: the sentinels are still choosing a master"));
+}
+
+/* When sentinels demote a master they also hang up on its clients, which then come here again. */
+static redisContext *connect_to_master(const struct redis_url *url, struct failure *failure)
+{
+    for (size_t i = 0; i < url->sentinel_count; i++) {
+        struct redis_place master;
+        redisContext *redis =
+            ask_for_master(url, &url->sentinels[i], &master, failure)
+                ? connect_to(&master, url->user, url->password, reply_limit, failure)
+                : NULL;
+        if (redis && is_master(redis, failure))
+            return redis;
+        redisFree(redis);
+    }
+    return NULL;
 }
 
 redisContext *redis_connect(const struct redis_url *url, struct failure *failure)
 {
-    redisContext *redis = url->port ? redisConnectWithTimeout(url->host, url->port, connect_limit)
-                                    : redisConnectUnixWithTimeout(url->host, connect_limit);
-    if (!redis || redis->err || redisSetTimeout(redis, reply_limit) != REDIS_OK) {
-        char port[16] = "";
-        if (url->port)
-            snprintf(port, sizeof port, " port %u", url->port);
-        failure_set(failure, "cannot reach Redis at %s%s: %s", url->host, port,
-                    redis ? redis->errstr : "out of memory");
-    } else if (log_in(redis, url, failure) &&
-               (!url->database ||
-                redis_succeeded(redis_call(redis, failure, "SELECT %d", (int)url->database)))) {
+    redisContext *redis = url->sentinel_count ? connect_to_master(url, failure)
+                                              : connect_to(&url->place, url->user, url->password,
+                                                           reply_limit, failure);
+    if (!redis || !url->database ||
+        redis_succeeded(redis_call(redis, failure, "SELECT %d", (int)url->database)))
         return redis;
-    }
     redisFree(redis);
     return NULL;
 }

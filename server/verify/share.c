@@ -94,6 +94,7 @@ static void record(struct request *share, enum verdict verdict)
     }
     struct share_batch *batch = shard->to_journal;
     share->verdict = verdict;
+    conduct_note(share);
     write_share(batch, share);
     queue_push(&batch->shares, &share->task.item.link);
     if (batch->batch.payload.size >= BATCH_BYTES)
@@ -138,11 +139,10 @@ static bool go_express(struct request *share)
     const struct services *services = connection->shard->services;
     const u8 *claim = share->task.item.claim;
     if (!claim || !meets_wide_target(claim, share->job->block->form.target) ||
-        session->in_express || session->has_forged)
+        session->in_express || connection->conduct.has_forged)
         return false;
-    struct claimant claimant = {session->proven,
-                                networks_hold(services->config->never_ban, connection->host),
-                                host_source(connection->host)};
+    struct claimant claimant = {connection->conduct.proven, conduct_is_exempt(connection),
+                                host_source(connection->conduct.host)};
     share->is_express = session->in_express =
         express_submit(services->express, &share->task, claimant);
     return share->is_express;
@@ -236,8 +236,7 @@ void share_on_hashed(struct mailbox *mailbox, struct link *letter)
     }
 
     session->in_express &= !share->is_express;
-    session->proven |= verdict == VERDICT_ACCEPTED;
-    session->has_forged |= verdict == VERDICT_BAD_HASH;
+
     count_by(&shard->counters.hashed[share->task.engine], 1);
     record(share, verdict);
 }

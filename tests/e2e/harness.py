@@ -48,8 +48,8 @@ def free_port():
 class Redis:
     """Keeps its data across a stop and start only as far as the last SAVE."""
 
-    def __init__(self, directory):
-        self.directory, self.port = directory, free_port()
+    def __init__(self, directory, options=()):
+        self.directory, self.options, self.port = directory, options, free_port()
         self.socket = directory / "redis.sock"
         self.url = f"redis://127.0.0.1:{self.port}/0"
         self.client_options = []
@@ -57,8 +57,9 @@ class Redis:
 
     def start(self):
         self.process = subprocess.Popen(
-            ["redis-server", "--bind", "127.0.0.1", "--port", str(self.port), "--save", "",
-             "--dir", self.directory, "--unixsocket", self.socket], stdout=subprocess.DEVNULL)
+            ["redis-server", *self.options, "--bind", "127.0.0.1", "--port", str(self.port),
+             "--save", "", "--dir", self.directory, "--unixsocket", self.socket],
+            stdout=subprocess.DEVNULL)
         wait_for(lambda: self("ping") == ["PONG"])
 
     def stop(self):
@@ -118,7 +119,7 @@ def make_config(data_dir, redis_url, port=None, block_seconds=3600, algo="cn/0",
     pools = [make_pool("main", port, block_seconds, algo, **own)]
     pools += [make_pool(name, **options) for name, options in (more_pools or {}).items()]
     return {"node": 1, "data_dir": str(data_dir), "backend": "cpu", "loops": 2,
-            "redis": {"url": redis_url}, "pools": pools, **top}
+            "never_ban": ["127.0.0.0/8", "::1"], "redis": {"url": redis_url}, "pools": pools, **top}
 
 
 class Server:

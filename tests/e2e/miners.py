@@ -33,7 +33,9 @@ def target_of(job):
 
 class Client:
     def __init__(self, port, host="127.0.0.1"):
-        self.socket = socket.create_connection((host, port), timeout=60)
+        """`port` may be a socket that is connected."""
+        self.socket = (socket.create_connection((host, port), timeout=60)
+                       if isinstance(port, int) else port)
         self.lines = self.socket.makefile("rb")
         self.last_id = 0
 
@@ -147,9 +149,12 @@ class V1Miner(Client):
         self.algo, self.login, self.counter = algo, login, 0
         self.notices, self.job, self.next_difficulty = [], None, Fraction(1)
         if greet:
-            self.subscribe()
-            assert self.call("mining.authorize", [login, password])["result"] is True
-            self.wait_for_job()
+            self.greet(password)
+
+    def greet(self, password="x"):
+        self.subscribe()
+        assert self.call("mining.authorize", [self.login, password])["result"] is True
+        self.wait_for_job()
 
     def subscribe(self):
         _, self.extranonce1, self.extranonce2_size = self.call("mining.subscribe", [])["result"]

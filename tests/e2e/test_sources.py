@@ -107,9 +107,9 @@ def test_what_a_daemon_cannot_do_for_the_pool_is_named(mocks, serve_mocks):
     daemon, = mocks(1)
     assert "source.address is not one" in serve_mocks([daemon], address="mine").log()
     daemon.extra["masternode"] = [{"payee": "x"}]
-    assert "coinbase needs masternode" in serve_mocks([daemon]).log()
+    assert "coinbase needs masternode" in serve_mocks([daemon], node=2).log()
     daemon.url = daemon.url.replace("s3c", "bad")
-    assert "refuses the user, the password" in serve_mocks([daemon]).log()
+    assert "refuses the user, the password" in serve_mocks([daemon], node=3).log()
 
 
 @pytest.mark.threads

@@ -7,7 +7,7 @@ static void expect(const char *text, const char *expected)
     struct redis_url url;
     assert_null(redis_url_parse(&url, text));
     struct buffer seen = {0};
-    buffer_printf(&seen, "%s|%s|%s|%u|%d", url.user, url.password, url.host, url.port,
+    buffer_printf(&seen, "%s|%s|%s|%u|%d", url.user, url.password, url.place.host, url.place.port,
                   (int)url.database);
     assert_buffer_is(&seen, expected);
 }
@@ -23,6 +23,17 @@ TEST(every_form_is_read)
     expect("unix://:secret@/run/redis.sock?db=2", "|secret|/run/redis.sock|0|2");
 }
 
+TEST(a_sentinel_group_is_read)
+{
+    struct redis_url url;
+    assert_null(redis_url_parse(&url, "redis+sentinel://:secret@a,[::1]:7000/my%20pool/2"));
+    struct buffer seen = {0};
+    buffer_printf(&seen, "%s|%zu|%s|%u|%s|%u|%s|%d", url.password, url.sentinel_count,
+                  url.sentinels[0].host, url.sentinels[0].port, url.sentinels[1].host,
+                  url.sentinels[1].port, url.master, (int)url.database);
+    assert_buffer_is(&seen, "secret|2|a|26379|::1|7000|my pool|2");
+}
+
 TEST(mistakes_are_refused)
 {
     const char *texts[] = {"",
@@ -36,6 +47,8 @@ TEST(mistakes_are_refused)
                            "redis://[::1",
                            "redis://:100%@host",
                            "redis://:%00@host",
+                           "redis+sentinel://a,b",
+                           "redis+sentinel://a,,b/m",
                            "unix://redis.sock",
                            "unix:///s?x=1"};
     struct redis_url url;
@@ -43,4 +56,5 @@ TEST(mistakes_are_refused)
         assert_non_null(redis_url_parse(&url, texts[i]));
 }
 
-RUN_TESTS(cmocka_unit_test(every_form_is_read), cmocka_unit_test(mistakes_are_refused))
+RUN_TESTS(cmocka_unit_test(a_sentinel_group_is_read), cmocka_unit_test(every_form_is_read),
+          cmocka_unit_test(mistakes_are_refused))
