@@ -22,8 +22,7 @@ static void print_usage(FILE *out, const char *command, struct usage usage)
     }
 }
 
-__attribute__((format(printf, 3, 4), noreturn)) static void
-misuse(const char *command, struct usage usage, const char *format, ...)
+void misuse(const char *command, struct usage usage, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -92,6 +91,12 @@ int report_failure(const struct failure *failure)
 {
     fprintf(stderr, "assay: %s\n", failure->text);
     return EXIT_FAILURE;
+}
+
+int report_refusal(const struct refusal *refusal)
+{
+    report_failure(&refusal->why);
+    return refusal->kind == REFUSAL_MISTAKE ? EXIT_USAGE : EXIT_FAILURE;
 }
 
 struct hasher_options user_hasher_options(void)

@@ -12,6 +12,8 @@ static const struct {
     {"demo", "run a pool with a private Redis and simulated miners", command_demo},
     {"serve", "validate shares", command_serve},
     {"check", "check a config file", command_check},
+    {"stats", "print statistics of pools, miners, workers, blocks and shares", command_stats},
+    {"explain", "show from the journal why a share got its verdict", command_explain},
     {"devices", "list the OpenCL devices", command_devices},
     {"hash", "hash JSON Lines", command_hash},
     {"load", "send a server shares from simulated miners and check its verdicts", command_load},

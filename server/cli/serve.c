@@ -13,7 +13,7 @@ enum { STOP_SECONDS = 30 };
 static const char *config_path(int argc, char **argv)
 {
     const char *path = NULL;
-    struct flag flags[] = {{"config", "FILE", "the JSON config", .text = &path, .required = true}};
+    struct flag flags[] = {CONFIG_FLAG(&path)};
     parse_flags(argc, argv, (struct usage){.flags = flags, COUNT_OF(flags)});
     return path;
 }

@@ -1,6 +1,6 @@
 -- The part of record.lua that keeps statistics. Its keys expire when idle.
 --   history BYTES              merge into the stored history; server/ledger/history.c has the form
---   seen MEMBER UNIX_SECONDS   raise a score in a list of miners or workers
+--   seen MEMBER UNIX_SECONDS   after its history: raise a score in a list of miners or workers
 --   found ID HEIGHT            a miner's or a worker's block
 -- luacheck: globals operations, read globals struct read plan writes idle_seconds
 
@@ -65,9 +65,12 @@ local function merge(old, new)
   return table.concat(parts, '', 1, count)
 end
 
+local had_history -- of the account whose operations are being planned
+
 -- A damaged history starts afresh: it must not hold up the counters, which are money.
 function operations.history(key, at)
   local old, sound, merged = read('GET', key), false, nil
+  had_history = old
   if old then
     sound, merged = pcall(merge, old, ARGV[at])
   end
@@ -96,9 +99,9 @@ end
 function operations.seen(key, at)
   local member, time = ARGV[at], tonumber(ARGV[at + 1])
   local stored = tonumber(read('ZSCORE', key, member) or 0)
-  if stored < time - time % TIDY_SECONDS then
+  if stored < time - time % TIDY_SECONDS or not had_history then
     local index, lifetime = indexes[key] or tidy(key, time), idle_seconds + TIDY_SECONDS
-    plan(writes, 'ZADD', key, ARGV[at + 1], member)
+    plan(writes, 'ZADD', key, math.max(stored, time), member)
     plan(writes, 'ZADD', index, 0, member)
     plan(writes, 'EXPIRE', key, lifetime)
     plan(writes, 'EXPIRE', index, lifetime)

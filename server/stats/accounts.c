@@ -222,22 +222,28 @@ static bool ask_names(struct store *store, const struct question *question, u64 
     store_ask(store, "ZLEXCOUNT assay:{%s}:%s_names%s - (%s", pool, kind, owner.text, prefix);
     store_ask(store, "ZLEXCOUNT assay:{%s}:%s_names%s [%s (%s\x7f", pool, kind, owner.text, prefix,
               prefix);
+    store_ask(store, "ZREVRANK assay:{%s}:%ss%s %s", pool, kind, owner.text, prefix);
     json_t *answers = store_answers(store, failure);
-    json_int_t listed = 0, indexed = 0, before = 0, matching = 0;
-    json_unpack(answers, "[IIII]", &listed, &indexed, &before, &matching);
-    json_decref(answers);
     if (!answers)
         return false;
-    /* A list gets its index with its first share under this release. */
-    bool by_name = *prefix || (!question->recent_first && indexed >= listed);
-    *total = (u64)(by_name ? matching : listed);
+    json_int_t listed = 0, indexed = 0, first = 0, matching = 0;
+    json_t *exact = NULL;
+    json_unpack(answers, "[IIIIo]", &listed, &indexed, &first, &matching, &exact);
+    /* A list from before indexes were kept gets one with its next share. Until then it is read
+     * latest first, and a search finds only a whole name. */
+    bool by_name = !question->recent_first && indexed >= listed;
+    if (!by_name) {
+        first = json_integer_value(exact);
+        matching = *prefix ? json_is_integer(exact) : listed;
+    }
+    json_decref(answers);
+    *total = (u64)matching;
     u64 end = rank + question->limit < *total ? rank + question->limit : *total;
-    if (rank < end && by_name)
-        store_ask(store, "ZRANGE assay:{%s}:%s_names%s %lld %lld", pool, kind, owner.text,
-                  before + (long long)rank, before + (long long)end - 1);
-    else if (rank < end)
-        store_ask(store, "ZREVRANGE assay:{%s}:%ss%s %lld %lld", pool, kind, owner.text,
-                  (long long)rank, (long long)end - 1);
+    if (rank < end)
+        store_ask(store,
+                  by_name ? "ZRANGE assay:{%s}:%s_names%s %lld %lld"
+                          : "ZREVRANGE assay:{%s}:%ss%s %lld %lld",
+                  pool, kind, owner.text, first + (long long)rank, first + (long long)end - 1);
     return true;
 }
 

@@ -4,7 +4,7 @@
 
 #include "server/config/config.h"
 
-enum { PAGE_SIZE_DEFAULT = 50, PAGE_SIZE_MAX = 500 };
+enum { PAGE_SIZE_DEFAULT = 50, PAGE_SIZE_MAX = 100 };
 
 enum refusal_kind { REFUSAL_UNAVAILABLE, REFUSAL_MISTAKE, REFUSAL_NOT_FOUND };
 

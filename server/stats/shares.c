@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 enum {
-    SEARCH_BYTES = 4 << 20,
+    SEARCH_BYTES = 2 << 20,
     ENTRY_COST_BYTES = 2048, /* fetching an entry costs as much as searching this */
     FIRST_FETCH = 4,
     LARGEST_FETCH = 64,

@@ -8,6 +8,9 @@ from harness import wait_for
 
 TOKEN = "correct-horse-battery-staple"
 HTTP = {"listen": "127.0.0.1:0", "admin_token": TOKEN}
+HOSTILE_NAMES = ["<img src=x onerror=alert(1)>", "\"quoted\", 'too'", "a:b", "a%3Ab", "{main} *",
+                 "/?#&\\", "=cmd|' /C calc'!A0", "@SUM(1)", " -2", "a;=1", "two\r\nlines\x1b[2J",
+                 "\u202eéé矿工\x9b", "w" * 64]
 
 
 def part(name):
@@ -22,7 +25,8 @@ class Web:
     def request(self, path, method="GET", token=None, body=None):
         """Returns the response, with its `text`."""
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=30)
-        connection.request(method, path, body, {"Authorization": f"Bearer {token}"} if token else {})
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        connection.request(method, path, body, headers)
         response = connection.getresponse()
         response.text = response.read().decode()
         connection.close()
