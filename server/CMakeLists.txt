@@ -5,6 +5,11 @@ target_link_libraries(server PUBLIC proto hashcore-cl PkgConfig::libuv PkgConfig
                                     PkgConfig::libxxhash PkgConfig::libcurl PkgConfig::libzmq
                                     PkgConfig::libmicrohttpd)
 embed_text(server record_script ledger/record.lua ledger/rounds.lua ledger/statistics.lua)
+embed_text(server openapi_json ../docs/openapi.json)
+foreach(file index.html dashboard.css icon.svg dashboard.js api.js chart.js elements.js panels.js)
+  string(MAKE_C_IDENTIFIER ${file} symbol)
+  embed_text(server ${symbol} http/dashboard/${file})
+endforeach()
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.c)
 add_executable(assay ${commands})

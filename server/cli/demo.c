@@ -2,6 +2,7 @@
 #include "server/base/process.h"
 #include "server/cli/commands.h"
 #include "server/cli/private_redis.h"
+#include "server/http/http.h"
 #include "server/ledger/redis.h"
 #include "server/load/swarm.h"
 #include "server/node.h"
@@ -11,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MINERS = 12, DISHONEST = 3 };
+enum { MINERS = 12, DISHONEST = 3, SECONDS_TO_FIND_A_BLOCK = 20 };
 
 #define EACH_CHEAT 0.07
 
@@ -37,12 +38,16 @@ struct demo {
 static bool make_config(struct demo *demo, bool has_gpu, struct failure *failure)
 {
     json_t *list = json_array();
-    for (size_t i = 0; i < COUNT_OF(pools); i++)
-        json_array_append_new(list,
-                              json_pack("{ss ss s{sssi} s[{ss sf sb}]}", "name", pools[i].name,
-                                        "algo", pools[i].algo, "source", "type", "demo",
-                                        "block_seconds", 10, "ports", "listen", "127.0.0.1:0",
-                                        "difficulty", pools[i].difficulty, "vardiff", false));
+    for (size_t i = 0; i < COUNT_OF(pools); i++) {
+        uint64_t rate = has_gpu ? pools[i].gpu_rate : pools[i].cpu_rate;
+        json_t *source = json_pack("{ss si si sf}", "type", "demo", "block_seconds", 10,
+                                   "confirmations", 2, "network_difficulty",
+                                   pools[i].difficulty * (double)(rate * SECONDS_TO_FIND_A_BLOCK));
+        json_array_append_new(list, json_pack("{ss ss so s[{ss sf sb}]}", "name", pools[i].name,
+                                              "algo", pools[i].algo, "source", source, "ports",
+                                              "listen", "127.0.0.1:0", "difficulty",
+                                              pools[i].difficulty, "vardiff", false));
+    }
     /* `auto` would rightly keep so light a load on the CPU, and the GPU would have nothing to show.
      */
     json_t *document =
@@ -166,6 +171,24 @@ static bool mine(struct demo *demo, double seconds, struct failure *failure)
     return mined;
 }
 
+static bool mine_with_dashboard(struct demo *demo, double seconds, struct failure *failure)
+{
+    struct monitor *monitor = monitor_start(&demo->config, demo->node);
+    union address address = demo->config.http.listen;
+    struct http *http = http_start(address, &demo->config, demo->node, monitor, failure);
+    if (!http && address_parse(&address, "127.0.0.1:0"))
+        http = http_start(address, &demo->config, demo->node, monitor, failure);
+    bool mined = false;
+    if (http) {
+        address = http_address(http);
+        printf("The dashboard is at http://%s/\n", address_format(&address).text);
+        mined = mine(demo, seconds, failure);
+        http_stop(http);
+    }
+    monitor_stop(monitor);
+    return mined;
+}
+
 static bool run_pool(struct demo *demo, double seconds, struct failure *failure)
 {
     struct device devices[MAX_DEVICES];
@@ -178,7 +201,7 @@ static bool run_pool(struct demo *demo, double seconds, struct failure *failure)
     if (!make_config(demo, has_gpu, failure))
         return false;
     demo->node = node_start(&demo->config, NULL, failure);
-    bool mined = demo->node && mine(demo, seconds, failure);
+    bool mined = demo->node && mine_with_dashboard(demo, seconds, failure);
     if (demo->node)
         node_stop(demo->node);
     config_free(&demo->config);

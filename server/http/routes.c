@@ -10,6 +10,10 @@
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 #define JSON "application/json"
+#define SCRIPT "text/javascript; charset=utf-8"
+
+extern const char index_html[], dashboard_css[], icon_svg[], dashboard_js[], api_js[], chart_js[],
+    elements_js[], panels_js[], openapi_json[];
 
 static struct response text_response(unsigned status, const char *type, const char *text)
 {
@@ -86,6 +90,15 @@ static const struct route {
     struct response (*answer)(struct site *, const struct question *);
     const char *file, *type;
 } routes[] = {
+    {"", .file = index_html, "text/html; charset=utf-8"},
+    {"dashboard.css", .file = dashboard_css, "text/css; charset=utf-8"},
+    {"icon.svg", .file = icon_svg, "image/svg+xml"},
+    {"dashboard.js", .file = dashboard_js, SCRIPT},
+    {"api.js", .file = api_js, SCRIPT},
+    {"chart.js", .file = chart_js, SCRIPT},
+    {"elements.js", .file = elements_js, SCRIPT},
+    {"panels.js", .file = panels_js, SCRIPT},
+    {"openapi.json", .file = openapi_json, JSON},
     {"healthz", .answer = answer_health},
     {"readyz", " pool ", .answer = answer_readiness},
     {"metrics", .answer = answer_metrics},
@@ -194,7 +207,7 @@ struct response site_answer(struct site *site, const struct http_request *reques
         return error_response(MHD_HTTP_BAD_REQUEST, problem);
     const struct route *route = find_route(&request->path);
     if (!route)
-        return error_response(MHD_HTTP_NOT_FOUND, "there is no such path");
+        return error_response(MHD_HTTP_NOT_FOUND, "there is no such path; see /openapi.json");
     if (strcmp(request->method, "GET") != 0 && strcmp(request->method, "HEAD") != 0)
         return error_response(MHD_HTTP_METHOD_NOT_ALLOWED, "this path takes only GET and HEAD");
     if (route->file)
