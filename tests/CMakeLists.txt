@@ -20,3 +20,7 @@ add_library(faults MODULE e2e/faults.c)
 target_compile_options(faults PRIVATE -fno-sanitize=all)
 target_link_options(faults PRIVATE -fno-sanitize=all)
 target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS})
+
+add_executable(beside_randomx bench/beside_randomx.c)
+target_link_libraries(beside_randomx PRIVATE server)
+set_target_properties(beside_randomx PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

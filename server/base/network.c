@@ -23,6 +23,12 @@ static bool is_v4(struct host_address host)
     return memcmp(host.bytes, mapped.bytes, MAPPED_BYTES) == 0;
 }
 
+bool host_is_loopback(struct host_address host)
+{
+    return is_v4(host) ? host.bytes[MAPPED_BYTES] == IN_LOOPBACKNET
+                       : memcmp(host.bytes, &in6addr_loopback, sizeof host.bytes) == 0;
+}
+
 struct host_address host_source(struct host_address host)
 {
     if (!is_v4(host))

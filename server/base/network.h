@@ -21,6 +21,8 @@ struct networks {
 
 struct host_address host_of(const union address *address);
 
+bool host_is_loopback(struct host_address host);
+
 /* What counts as one source: an IPv4 address, or the /64 that an IPv6 customer has to itself. */
 struct host_address host_source(struct host_address host);
 

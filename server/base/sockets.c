@@ -61,6 +61,19 @@ int tcp_connect(uv_connect_t *request, uv_tcp_t *tcp, const union address *serve
     return error ? error : uv_tcp_connect(request, tcp, &server->any, connected);
 }
 
+bool tcp_listen(uv_tcp_t *tcp, union address *address, uv_connection_cb connected,
+                struct failure *failure)
+{
+    enum { BACKLOG = 4096 };
+    int error = uv_tcp_bind(tcp, &address->any, 0);
+    if (!error)
+        error = uv_listen((uv_stream_t *)tcp, BACKLOG, connected);
+    if (!error)
+        error = uv_tcp_getsockname(tcp, &address->any, &(int){sizeof *address});
+    return !error || FAIL(failure, "cannot listen on %s: %s", address_format(address).text,
+                          uv_strerror(error));
+}
+
 void lend_read_buffer(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
 {
     (void)handle, (void)suggested;

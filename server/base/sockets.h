@@ -2,6 +2,7 @@
 #ifndef SERVER_BASE_SOCKETS_H
 #define SERVER_BASE_SOCKETS_H
 
+#include "hashcore/failure.h"
 #include "proto/buffer.h"
 
 #include <stdbool.h>
@@ -29,6 +30,10 @@ uint16_t address_port(const union address *address);
  * spare. So if `server` is on it and `total` is that many, `number` picks one to connect from. */
 int tcp_connect(uv_connect_t *request, uv_tcp_t *tcp, const union address *server, uint64_t number,
                 uint64_t total, uv_connect_cb connected);
+
+/* Sets `address` to where it really listens, which differs if it asked for port 0. */
+bool tcp_listen(uv_tcp_t *tcp, union address *address, uv_connection_cb connected,
+                struct failure *failure);
 
 /* For uv_read_start. It lends the thread's one buffer, so a read must be used up in its callback.
  */

@@ -9,8 +9,7 @@
 #include <inttypes.h>
 
 enum {
-    BACKLOG = 4096,
-    FILES_KEPT_FREE = 256, /* for the journal, Redis, HTTP and drivers */
+    FILES_KEPT_FREE = 640, /* for the journal, Redis, HTTP and drivers */
     FILES_FOR_A_DAEMON = 16,
     REFUSAL_LOG_MILLISECONDS = 60000,
 };
@@ -80,15 +79,9 @@ static void on_connection(uv_stream_t *stream, int status)
 static bool start_listening(struct listener *listener, struct failure *failure)
 {
     const struct port_config *port = listener->port;
-    int size = sizeof listener->address;
-    int error = uv_tcp_bind(&listener->tcp, &port->listen.any, 0);
-    if (!error)
-        error = uv_listen((uv_stream_t *)&listener->tcp, BACKLOG, on_connection);
-    if (!error)
-        error = uv_tcp_getsockname(&listener->tcp, &listener->address.any, &size);
-    if (error)
-        return FAIL(failure, "cannot listen on %s: %s", address_format(&port->listen).text,
-                    uv_strerror(error));
+    listener->address = port->listen;
+    if (!tcp_listen(&listener->tcp, &listener->address, on_connection, failure))
+        return false;
     log_line(LOG_INFO, "pool %s (%s) is listening on %s", port->pool->name, port->pool->algo->name,
              address_format(&listener->address).text);
     return true;

@@ -3,6 +3,7 @@
 #include "proto/memory.h"
 #include "proto/stratum.h"
 #include "proto/v1_job.h"
+#include "proto/wide_target.h"
 #include "server/base/log.h"
 
 #include <math.h>
@@ -262,7 +263,7 @@ void miner_keep(struct attempt *attempt)
     const struct load_plan *plan = miner->plan;
     struct find find = {.job = attempt->job, .counter = attempt->counter};
     memcpy(find.hash, attempt->task.item.hash, HASH_BYTES);
-    bool hit = v1_meets_target(find.hash, find.job->target);
+    bool hit = meets_wide_target(find.hash, find.job->target);
     bool wants_misses = plan->mix[VERDICT_LOW_DIFFICULTY] + plan->mix[VERDICT_BAD_HASH] > 0 &&
                         miner->misses.count <= miner->hits.count;
     if (attempt->era == miner->era && (hit || wants_misses))

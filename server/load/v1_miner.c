@@ -1,6 +1,7 @@
 /* A simulated miner's Stratum V1. Its counter is both extranonce2 and the nonce, so no two shares
  * have the same merkle root, which is the most work that a server can be given. */
 #include "proto/v1_stratum.h"
+#include "proto/wide_target.h"
 #include "server/load/miner.h"
 
 enum { SUBSCRIBE = 1, AUTHORIZE, EXTRANONCE2_MAX = 16 };
@@ -50,7 +51,7 @@ static bool read_notify(struct miner *miner, const json_t *params, struct failur
         v1_target(job->target, miner->difficulty, miner->plan->algo->multiplier);
         u8 highest[HASH_BYTES];
         memset(highest, 0xff, sizeof highest);
-        job->takes_any_share = v1_meets_target(highest, job->target);
+        job->takes_any_share = meets_wide_target(highest, job->target);
         miner_take_job(miner, job, json_is_true(json_array_get(params, 8)));
     }
     block_template_free(&block);

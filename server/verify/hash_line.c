@@ -74,31 +74,36 @@ static bool read_object(struct hash_line *line, const json_t *object, struct fai
            read_seed(line, json_object_get(object, "seed_hash"), failure);
 }
 
-static bool read_text(struct hash_line *line, const char *text, size_t size,
-                      struct failure *failure)
+static bool refuse(struct hash_line *line, struct failure *failure)
 {
-    if (size > HASH_LINE_MAX)
-        return FAIL(failure, "the line is longer than %d bytes", HASH_LINE_MAX);
-    json_error_t error;
-    json_t *object = json_parse(text, size, JSON_DECODE_INT_AS_REAL, &error);
-    bool read = object ? read_object(line, object, failure)
-                       : FAIL(failure, "not JSON, one object to a line: %s", error.text);
-    json_decref(object);
-    return read;
+    failure_make_plain(failure);
+    line->error = must_have(strdup(failure->text));
+    return false;
+}
+
+bool hash_line_take(struct hash_line *line, const json_t *object)
+{
+    struct failure failure;
+    failure.text[0] = '\0';
+    return read_object(line, object, &failure) || refuse(line, &failure);
 }
 
 bool hash_line_read(struct hash_line *line, const char *text, size_t size)
 {
+    json_error_t error;
+    json_t *object =
+        size <= HASH_LINE_MAX ? json_parse(text, size, JSON_DECODE_INT_AS_REAL, &error) : NULL;
+    if (object) {
+        bool taken = hash_line_take(line, object);
+        json_decref(object);
+        return taken;
+    }
     struct failure failure;
-    failure.text[0] = '\0';
-    if (read_text(line, text, size, &failure))
-        return true;
-    /* A message may quote the input and cut it inside a character, so it is made ASCII. */
-    for (char *at = failure.text; *at; at++)
-        if (*at & 0x80)
-            *at = '?';
-    line->error = must_have(strdup(failure.text));
-    return false;
+    if (size > HASH_LINE_MAX)
+        failure_set(&failure, "the line is longer than %d bytes", HASH_LINE_MAX);
+    else
+        failure_set(&failure, "not JSON, one object to a line: %s", error.text);
+    return refuse(line, &failure);
 }
 
 void hash_line_write(const struct hash_line *line, struct buffer *out)

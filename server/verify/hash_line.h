@@ -5,6 +5,8 @@
 #include "proto/buffer.h"
 #include "server/verify/hasher.h"
 
+#include <jansson.h>
+
 enum { HASH_LINE_MAX = 1 << 20 };
 
 /* Zeroed to begin with. Once read, it must not move, as the task points into it. */
@@ -18,6 +20,7 @@ struct hash_line {
 
 /* True if the task is now fit to submit. If not, the answer is ready, and says why. */
 bool hash_line_read(struct hash_line *line, const char *text, size_t size);
+bool hash_line_take(struct hash_line *line, const json_t *object);
 
 /* Adds the answer, with its newline. */
 void hash_line_write(const struct hash_line *line, struct buffer *out);

@@ -124,6 +124,22 @@ void hasher_submit(struct hasher *hasher, struct queue *tasks, struct queue *don
     }
 }
 
+static void doubt(struct hash_task *task)
+{
+    task->doubted = task->engine;
+    memcpy(task->doubted_hash, task->item.hash, HASH_BYTES);
+    task->doubted_meets_target = task->item.meets_target;
+}
+
+bool hasher_confirm(struct hasher *hasher, struct hash_task *task)
+{
+    if (task->engine == CPU)
+        return false;
+    doubt(task);
+    hasher_submit_urgent(hasher, task);
+    return true;
+}
+
 void hasher_submit_urgent(struct hasher *hasher, struct hash_task *task)
 {
     task->unchecked = false;
@@ -155,6 +171,16 @@ int64_t hasher_room(struct hasher *hasher, const struct algo *algo, double secon
     for (size_t i = 0; i < choices.count; i++)
         room += room_within(choices.loads[i], seconds);
     return (int64_t)room;
+}
+
+double hasher_rate(struct hasher *hasher, const struct algo *algo)
+{
+    struct choices choices;
+    list_choices(hasher, algo, &choices);
+    double rate = 0;
+    for (size_t i = 0; i < choices.count; i++)
+        rate += (double)choices.loads[i].width / choices.loads[i].seconds;
+    return rate;
 }
 
 static uint8_t index_of(struct hasher *hasher, const struct engine *engine)
@@ -244,11 +270,9 @@ static void on_hashed(void *context, struct engine *engine, struct queue *tasks)
         if (task->doubted &&
             !result_is(&task->item, task->doubted_hash, task->doubted_meets_target))
             take_out(hasher, task->doubted, "the CPU disagrees with one of its results");
-        task->doubted = stands(hasher, task) ? 0 : index;
-        if (task->doubted) {
-            memcpy(task->doubted_hash, task->item.hash, HASH_BYTES);
-            task->doubted_meets_target = task->item.meets_target;
-        }
+        task->doubted = 0;
+        if (!stands(hasher, task))
+            doubt(task);
         queue_push(task->doubted ? &doubtful : &settled, link);
     }
     confirm(hasher, &doubtful);

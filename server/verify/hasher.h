@@ -63,6 +63,10 @@ void hasher_submit(struct hasher *hasher, struct queue *tasks, struct queue *don
  * task->client. It never comes back unchecked, and needs no hasher_prepare. */
 void hasher_submit_urgent(struct hasher *hasher, struct hash_task *task);
 
+/* For a task that has been delivered. If its result is a device's, this has the CPU hash it again
+ * in the same way, and returns true. */
+bool hasher_confirm(struct hasher *hasher, struct hash_task *task);
+
 /* From any thread; returns at once. Keeps RandomX seeds ready. `owner` is a small number, such as a
  * pool's index. `next` may be NULL. The owner's previous seed stays ready too. */
 void hasher_keep_seeds(struct hasher *hasher, size_t owner, const uint8_t *current,
@@ -74,6 +78,9 @@ enum seed_mode hasher_seed_mode(struct hasher *hasher, const uint8_t *seed);
 /* How many more tasks could be done within `seconds`; negative when the backlog is longer. However
  * short the time, there is room to keep every engine busy. */
 int64_t hasher_room(struct hasher *hasher, const struct algo *algo, double seconds);
+
+/* Tasks a second, with every engine busy. */
+double hasher_rate(struct hasher *hasher, const struct algo *algo);
 
 /* NULL past the last engine. */
 const char *hasher_engine_name(struct hasher *hasher, size_t engine);

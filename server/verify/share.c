@@ -192,17 +192,6 @@ static void turn_busy(struct request *share)
     share->holds_key = false;
 }
 
-static bool hasher_confirm(struct hasher *hasher, struct hash_task *task)
-{
-    if (!task->engine)
-        return false;
-    task->doubted = task->engine;
-    memcpy(task->doubted_hash, task->item.hash, HASH_BYTES);
-    task->doubted_meets_target = task->item.meets_target;
-    hasher_submit_urgent(hasher, task);
-    return true;
-}
-
 static void submit_block(const struct request *share)
 {
     const struct connection *connection = share->connection;

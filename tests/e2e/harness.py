@@ -119,7 +119,8 @@ def make_config(data_dir, redis_url, port=None, block_seconds=3600, algo="cn/0",
     pools = [make_pool("main", port, block_seconds, algo, **own)]
     pools += [make_pool(name, **options) for name, options in (more_pools or {}).items()]
     return {"node": 1, "data_dir": str(data_dir), "backend": "cpu", "loops": 2,
-            "never_ban": ["127.0.0.0/8", "::1"], "redis": {"url": redis_url}, "pools": pools, **top}
+            "never_ban": ["127.0.0.0/8", "::1"], "randomx_mode": "light",
+            "redis": {"url": redis_url}, "pools": pools, **top}
 
 
 class Server:
