@@ -119,7 +119,7 @@ void history_decode(struct history *history, struct span encoded)
         tiers[i] = take_bytes(&fields, sizes ? load32_le(sizes + 4) : 0);
         fields.broken |= tiers[i].size % bucket_bytes(history) != 0;
     }
-    if (fields.broken || columns != history->shape->columns ||
+    if (fields.broken || !head_bytes.data || !address.data || columns != history->shape->columns ||
         address.size >= sizeof history->address.text)
         return;
     memcpy(head, head_bytes.data, sizeof head);

@@ -6,6 +6,7 @@
 
 local FOUND_KEPT = 100000
 local TIERS = 3
+local SKEW_SECONDS = 600
 local TIDY_SECONDS = 3600
 local TRIMMED_AT_ONCE = 1000
 
@@ -25,13 +26,24 @@ local function add_buckets(columns, old, old_at, new, new_at)
   return encode(form, unpack(sums))
 end
 
+-- Buckets left by a clock that ran ahead would crowd out true ones. Returns the time past which
+-- they go, if both this node's clock and Redis's say that there are some.
+local function horizon_of(last, old_last)
+  local horizon = last + SKEW_SECONDS
+  if old_last > horizon then
+    horizon = math.max(horizon, (redis.pcall('TIME')[1] or math.huge) + SKEW_SECONDS)
+  end
+  return old_last > horizon and horizon
+end
+
 local parts = {}
 
 -- Buckets are newest first, so the walk nearly always ends at the first, and the rest is one copy.
 local function merge(old, new)
   local columns, best, last, address, new_at = decode('<BddBc0', new)
   local old_columns, old_best, old_last, old_address, old_at = decode('<BddBc0', old)
-  if old_last > last then
+  local horizon = horizon_of(last / 1000, old_last / 1000)
+  if old_last > last and not horizon then
     last, address = old_last, old_address
   end
   parts[1] = encode('<BddBc0', columns, math.max(best, old_best), last, #address, address)
@@ -42,6 +54,9 @@ local function merge(old, new)
     old_size, old_at = decode('<xxxxI4', old, old_at)
     local new_end, old_end, room = new_at + new_size, old_at + old_size, kept * size
     assert(old_columns == columns and old_size % size == 0 and old_end <= #old + 1)
+    while horizon and old_at < old_end and decode('<d', old, old_at) > horizon do
+      old_at = old_at + size
+    end
     count = count + 1
     local head = count
     while new_at < new_end and room > 0 do

@@ -98,9 +98,9 @@ static json_t *rates_value(const struct history *history)
 static json_t *last_seen_value(const struct history *history, const json_t *listed)
 {
     const json_t *score = json_is_array(listed) ? json_array_get(listed, 1) : listed;
-    double last = fmax((double)history->last_milliseconds,
-                       fmin(1000 * strtod(text_or(score, "0"), NULL), 0x1p53));
-    return last > 0 ? json_integer((json_int_t)last) : json_null();
+    double last = history->last_milliseconds ? (double)history->last_milliseconds
+                                             : 1000 * strtod(text_or(score, "0"), NULL);
+    return last > 0 ? whole_value(last) : json_null();
 }
 
 /* Adds what pools, miners and workers all have. */

@@ -55,10 +55,11 @@ static json_t *quantile_value(const double *buckets, double fraction)
     double rank = 0;
     for (int i = 0; i < HISTOGRAM_BUCKETS; i++)
         rank += fraction * buckets[i];
-    for (int i = 0; rank > 0 && i < HISTOGRAM_BUCKETS; rank -= buckets[i++]) {
+    for (int i = 0; i < HISTOGRAM_BUCKETS; i++) {
         double top = ldexp(1, i), bottom = i ? top / 2 : 0;
-        if (rank <= buckets[i])
+        if (rank > 0 && rank <= buckets[i])
             return json_real(round(100 * (bottom + (top - bottom) * rank / buckets[i])) / 100);
+        rank -= buckets[i];
     }
     return json_null();
 }

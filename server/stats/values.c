@@ -9,11 +9,12 @@
 
 json_t *text_value(struct span text)
 {
-    json_t *value = json_stringn(text.size ? text.data : "", text.size);
+    const char *bytes = text.data ? text.data : "";
+    json_t *value = json_stringn(bytes, text.size);
     if (value)
         return value;
     struct buffer safe = {0};
-    char *terminated = must_have(strndup(text.data, text.size));
+    char *terminated = must_have(strndup(bytes, text.size));
     printable_add(&safe, terminated);
     value = json_string(safe.data);
     free(terminated);

@@ -76,3 +76,14 @@ def test_each_bucket_and_window_holds_the_shares_of_its_time(serve, redis, tmp_p
             assert least - 1 <= account["hashrate"][name] * seconds <= most + 1
     assert int(redis("strlen", "assay:{main}:history:alice:rig")[0]) <= 1500
     assert int(redis("strlen", "assay:{main}:history")[0]) <= 50000
+
+
+def test_a_clock_that_ran_ahead_does_not_hide_later_shares(serve, tmp_path):
+    now = int(time.time())
+    write_journal(tmp_path / "1", 1, [(now + 9 * DAY + 3600 * i, ACCEPTED, 1) for i in range(30)])
+    Web(serve(data_dir=tmp_path / "1", http=HTTP)).await_shares(30)
+    write_journal(tmp_path / "2", 2, [(now, ACCEPTED, 7200)])
+    web = Web(serve(node=2, data_dir=tmp_path / "2", http=HTTP))
+    web.await_shares(31)
+    miner = web("/api/pools/main/miners/alice")
+    assert (miner["hashrate"]["1h"], miner["last_seen"]) == (2, 1000 * now)
