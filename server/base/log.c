@@ -24,8 +24,8 @@ static struct kind {
 } kinds[KINDS_MAX];
 
 static pthread_mutex_t kinds_lock = PTHREAD_MUTEX_INITIALIZER;
-static enum log_level threshold;
-static enum log_format line_format;
+static _Atomic enum log_level threshold;
+static _Atomic enum log_format line_format;
 
 void log_at_least(enum log_level level)
 {

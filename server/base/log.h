@@ -10,7 +10,6 @@ extern const char *const log_level_names[LOG_LEVELS], *const log_format_names[LO
 /* Lines of one `format` past this many in a window are only counted. */
 enum { LOG_LINES_PER_WINDOW = 100, LOG_WINDOW_SECONDS = 10 };
 
-/* Call these before any thread starts. */
 void log_at_least(enum log_level level);
 void log_as(enum log_format format);
 

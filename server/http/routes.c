@@ -213,7 +213,7 @@ struct response site_answer(struct site *site, const struct http_request *reques
     if (route->file)
         return text_response(MHD_HTTP_OK, route->type, route->file);
 
-    const char *token = site->config->http.admin_token;
+    const char *token = node_config(site->node)->http.admin_token;
     const char *bearer = route->view ? bearer_of(request->authorization) : NULL;
     if (bearer && !(token && is_admin(token, bearer)))
         return error_response(MHD_HTTP_UNAUTHORIZED, "that is not this node's http.admin_token");

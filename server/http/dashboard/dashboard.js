@@ -21,7 +21,9 @@ import * as panels from "./panels.js";
 
 const REFRESH_MS = 3000, RESIZE_MS = 150, IN_USE_MS = 15000;
 const ROWS = "8";
-const RANGES = ["15m", "1h", "6h", "24h", "7d"];
+
+/** @param {string} miner whose history is coarser and shorter than a pool's */
+const rangesOf = miner => miner ? ["1h", "6h", "24h"] : ["15m", "1h", "6h", "24h", "7d"];
 
 const search = /** @type {HTMLInputElement} */ (byId("search"));
 const reasonChoice = /** @type {HTMLSelectElement} */ (byId("reason"));
@@ -67,7 +69,7 @@ function showFrame(node, own, place) {
   const {pool, miner, worker, range} = place;
   show("pools", ...node.pools.map(each =>
     tab({pool: each.pool, range}, panels.poolLabel(each), each === own)));
-  show("ranges", ...RANGES.slice(0, miner ? -1 : undefined).map(name =>
+  show("ranges", ...rangesOf(miner).map(name =>
     tab({...place, range: name}, name, name === range)));
   const trail = [panels.accountLink(place, {}, pool), " / ",
     ...worker ? [panels.accountLink(place, {miner}, miner), " / "] : [],
@@ -124,8 +126,9 @@ async function showPlace(node, own, place, isLatest) {
 function showNode(node, isLatest) {
   const asked = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
   const own = node.pools.find(each => each.pool === asked.pool) || node.pools[0];
-  const range = RANGES.includes(asked.range) ? asked.range : RANGES[0];
-  current = {...asked, pool: own.pool, range: asked.miner && range === "7d" ? "24h" : range};
+  const ranges = rangesOf(asked.miner);
+  const range = ranges.includes(asked.range) ? asked.range : ranges[0];
+  current = {...asked, pool: own.pool, range};
   showFrame(node, own, current);
   return showPlace(node, own, current, isLatest);
 }
