@@ -4,7 +4,8 @@ add_library(server STATIC node.c ${parts})
 target_link_libraries(server PUBLIC proto hashcore-cl PkgConfig::libuv PkgConfig::hiredis
                                     PkgConfig::libxxhash PkgConfig::libcurl PkgConfig::libzmq
                                     PkgConfig::libmicrohttpd)
-embed_text(server record_script ledger/record.lua ledger/rounds.lua ledger/statistics.lua)
+file(GLOB script_parts CONFIGURE_DEPENDS ledger/*.lua)
+embed_text(server record_script ledger/record.lua ${script_parts})
 embed_text(server openapi_json ../docs/openapi.json)
 foreach(file index.html dashboard.css icon.svg dashboard.js api.js chart.js elements.js panels.js)
   string(MAKE_C_IDENTIFIER ${file} symbol)

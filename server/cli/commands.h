@@ -57,6 +57,7 @@ struct hasher_options user_hasher_options(void);
     }
 
 int command_bench(int argc, char **argv);
+int command_blocks(int argc, char **argv);
 int command_check(int argc, char **argv);
 int command_demo(int argc, char **argv);
 int command_devices(int argc, char **argv);

@@ -8,9 +8,11 @@ struct pool_config;
 
 struct layout_config {
     const char *name; /* or NULL */
+    const char *coin; /* starts each of its keys */
 };
 
-/* Reads the pool's members `layout` and `coin`, once the rest of it has been read. */
+/* Reads the pool's members `layout` and `coin`, once the rest of it and the pools before it in
+ * their array have been read. */
 void layout_config_read(struct pool_config *pool, struct section *section);
 
 #endif

@@ -2,8 +2,9 @@
 -- script that fails, so every check and read comes first, and the writes are only planned.
 --
 -- KEYS[1] is the node's hash. ARGV starts with the cursor's field, its expected and its new value,
--- the streams' length, and the seconds that idle keys live. Each further key has an operation, from
--- the included files or one of these:
+-- the streams' length, and the seconds that idle keys live; all are empty if the call is from no
+-- journal. It returns the blocks that it withheld. Each further key has an operation, from the
+-- included files or one of these:
 --   append TEXT                           a stream entry
 --   mark                                  a copy of the new cursor
 --   add|count PAIRS FIELD AMOUNT ...      exact sums in a hash; under `count` it expires when idle
@@ -65,9 +66,12 @@ end
 
 -- Each operation takes its key and the place of its arguments, and returns the place after them.
 local operations = {}
-local last_steps = {} -- these plan what has to wait for all the operations
+local last_steps = {} -- these plan what has to wait for all the operations, the newest first
+local notices = {}
 
 -- #include "server/ledger/rounds.lua"
+-- #include "server/ledger/blocks.lua"
+-- #include "server/ledger/layout.lua"
 -- #include "server/ledger/statistics.lua"
 
 function operations.append(key, at)
@@ -103,16 +107,18 @@ function operations.count(key, at)
   return after
 end
 
-if (read('HGET', KEYS[1], cursor_field) or '0') ~= expected then
-  refuse(KEYS[1], 'the cursor has moved')
+if cursor_field ~= '' then
+  if (read('HGET', KEYS[1], cursor_field) or '0') ~= expected then
+    refuse(KEYS[1], 'the cursor has moved')
+  end
+  plan(writes, 'HSET', KEYS[1], cursor_field, new_cursor)
 end
-plan(writes, 'HSET', KEYS[1], cursor_field, new_cursor)
 local at = 6
 for i = 2, #KEYS do
   at = operations[ARGV[at]](KEYS[i], at + 1)
 end
-for _, step in ipairs(last_steps) do
-  step()
+for i = #last_steps, 1, -1 do
+  last_steps[i]()
 end
 
 -- Appends go first: they alone can still fail (on a stream whose ids are used up).
@@ -121,4 +127,4 @@ for _, list in ipairs({appends, writes}) do
     redis.call(unpack(command))
   end
 end
-return 1
+return notices

@@ -5,6 +5,7 @@
 #include "server/base/process.h"
 #include "server/ledger/follower.h"
 #include "server/ledger/tally.h"
+#include "server/ledger/withheld.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -35,6 +36,7 @@ struct recorder {
     u64 foreign_cursor; /* one from a history of this journal that we do not have, or 0 */
     u64 recorded;       /* the last sequence known to be in Redis */
     struct follower follower;
+    struct memo *memo;
     struct tally *tally;
     double pruned_at;
     u64 gaps;
@@ -119,7 +121,7 @@ static enum progress gather(struct recorder *recorder, u64 *gaps, struct failure
         if (result != FRAME_READ)
             return result == FRAME_NONE ? CAUGHT_UP : FAILED;
         *gaps += gap;
-        *gaps += !tally_add(recorder->tally, frame.payload);
+        *gaps += !tally_add(recorder->tally, &frame);
     }
     return MORE_WAITING;
 }
@@ -150,7 +152,7 @@ static bool await_stretch(struct recorder *recorder, struct stretch sent, struct
 {
     if (sent.end == recorder->recorded)
         return true;
-    if (!redis_succeeded(redis_receive(recorder->redis, failure)))
+    if (!withheld_log(redis_receive(recorder->redis, failure)))
         return false;
     if (sent.gaps)
         log_line(LOG_ERROR,
@@ -159,6 +161,7 @@ static bool await_stretch(struct recorder *recorder, struct stretch sent, struct
                  recorder->recorded, sent.end);
     recorder->recorded = sent.end;
     recorder->gaps += sent.gaps;
+    memo_note_recorded(recorder->memo, sent.end);
     return true;
 }
 
@@ -167,7 +170,8 @@ static enum progress flush(struct recorder *recorder, struct failure *failure)
 {
     u64 cursor;
     if ((!recorder->redis && !connect_and_load(recorder, failure)) ||
-        !keep_epoch(recorder, failure) || !follow_cursor(recorder, &cursor, failure))
+        !keep_epoch(recorder, failure) || !follow_cursor(recorder, &cursor, failure) ||
+        !memo_compare(recorder->memo, recorder->redis, recorder->recorded, failure))
         return FAILED;
     struct stretch sent = {recorder->recorded, 0};
     enum progress progress = MORE_WAITING;
@@ -177,9 +181,12 @@ static enum progress flush(struct recorder *recorder, struct failure *failure)
         if (recorder->follower.sequence == sent.end)
             break;
         struct script_call call = {0};
+        bool has_block = tally_has_block(recorder->tally);
         start_call(recorder, &call, cursor, gaps);
         tally_drain(recorder->tally, &call);
         bool fine = await_stretch(recorder, sent, failure) &&
+                    (!has_block || memo_offer(recorder->memo, recorder->redis,
+                                              recorder->follower.sequence, failure)) &&
                     redis_send_script(recorder->redis, recorder->script_sha, &call.keys,
                                       &call.values, failure);
         buffer_free(&call.keys.wire);
@@ -285,7 +292,8 @@ struct recorder *recorder_start(const struct config *config, struct journal *jou
     recorder->facts = journal_facts(journal);
     recorder->epoch = epoch;
     recorder->follower.journal = journal;
-    recorder->tally = tally_open(config->node);
+    recorder->memo = memo_open(config, recorder->facts->first_sequence);
+    recorder->tally = tally_open(config, recorder->memo);
     recorder->node_key = redis_node_key(config->node);
     snprintf(recorder->cursor_field, sizeof recorder->cursor_field, "cursor:%016" PRIx64,
              recorder->facts->identity.id);
@@ -304,5 +312,6 @@ void recorder_stop(struct recorder *recorder)
     disconnect(recorder);
     follower_close(&recorder->follower);
     tally_close(recorder->tally);
+    memo_close(recorder->memo);
     free(recorder);
 }

@@ -1,6 +1,6 @@
 /* Copies the journal into Redis, exactly once, on a thread of its own. Redis holds the cursor and
- * moves it in the same step as the counters. So the recorder remembers nothing that matters: each
- * time it asks Redis where it is and sends what follows, and that covers every kind of fault. */
+ * moves it in the same step as the counters. So counting needs no memory here: each time the
+ * recorder asks Redis where it is and sends what follows, and that covers every kind of fault. */
 #ifndef SERVER_LEDGER_RECORDER_H
 #define SERVER_LEDGER_RECORDER_H
 

@@ -4,6 +4,7 @@
 #include "proto/memory.h"
 #include "server/base/process.h"
 #include "server/ledger/history.h"
+#include "server/ledger/layout.h"
 #include "server/ledger/rounds.h"
 #include "server/ledger/worth.h"
 
@@ -13,6 +14,7 @@
 enum {
     BUCKETS = 4096,
     FULL_AT_ACCOUNTS = 1000,
+    FULL_AT_STINTS = 1000,
     FULL_AT_TEXT = 4 << 20,
     STREAM_ENTRY_BYTES = 16 << 10,
     FINEST_BUCKET_MILLISECONDS = 1000 * HISTORY_FINEST_SECONDS,
@@ -22,7 +24,7 @@ enum {
  * a share to a few additions. */
 struct run {
     u64 verdicts[VERDICT_COUNT];
-    struct work work;
+    struct work work, mistaken_work;
     double hashes, best;
     u64 last_milliseconds; /* 0 if it is empty */
 };
@@ -34,29 +36,33 @@ struct account {
     u64 verdicts[VERDICT_COUNT];
     struct work work;
     struct history history;
-    struct run run;       /* a worker's */
-    struct worth worth;   /* a pool's, of its latest job */
-    struct buffer lines;  /* a pool's next stream entry */
-    struct stakes stakes; /* a pool's */
-    struct stake *stake;  /* a miner's */
+    struct run run;                   /* a worker's */
+    struct worth worth;               /* a pool's, of its latest job */
+    struct buffer lines;              /* a pool's next stream entry */
+    struct stakes stakes;             /* a pool's */
+    struct stake *stake;              /* a miner's */
+    const struct pool_config *config; /* a pool's, unless it has left the config */
+    bool in_layout;                   /* a worker's: whether its run goes to a front end */
     char *escaped;
     size_t name_size;
     char name[];
 };
 
 struct tally {
-    unsigned node;
+    const struct config *config;
+    const struct memo *memo;
     u64 seed;
     struct account *buckets[BUCKETS];
     struct queue accounts;
-    struct script_call appends, find;
+    struct script_call appends, find, stints;
     struct buffer scratch;
 };
 
-struct tally *tally_open(unsigned node)
+struct tally *tally_open(const struct config *config, const struct memo *memo)
 {
     struct tally *tally = NEW(struct tally);
-    tally->node = node;
+    tally->config = config;
+    tally->memo = memo;
     random_bytes(&tally->seed, sizeof tally->seed);
     return tally;
 }
@@ -84,6 +90,9 @@ static struct account *find_account(struct tally *tally, struct account *parent,
     account->escaped = redis_escape(name);
     account->name_size = name.size;
     memcpy(account->name, name.data, name.size);
+    for (size_t i = 0; !parent && i < tally->config->pool_count; i++)
+        if (strcmp(tally->config->pools[i].name, account->escaped) == 0)
+            account->config = &tally->config->pools[i];
     *bucket = account;
     queue_push(&tally->accounts, &account->link);
     return account;
@@ -155,17 +164,36 @@ static void add_line(struct tally *tally, struct account *worker,
     }
     add_hex_word(line, share->nonce);
     add_word(line, "");
-    buffer_add_decimal(line, tally->node);
+    buffer_add_decimal(line, tally->config->node);
     buffer_add(line, "\n", 1);
     if (line->size >= STREAM_ENTRY_BYTES)
         end_stream_entry(tally, pool);
 }
 
-static void end_run(struct account *worker)
+static void add_stint(struct tally *tally, const struct account *worker)
+{
+    const struct run *run = &worker->run;
+    struct stint stint = {
+        .miner = worker->parent->escaped,
+        .worker = {worker->name, worker->name_size},
+        .address = worker->history.address.text,
+        .last_milliseconds = run->last_milliseconds,
+        .accepted = run->verdicts[VERDICT_ACCEPTED],
+        .work = run->work,
+        .rejected_work = run->mistaken_work,
+    };
+    for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
+        stint.rejected += is_miners_mistake(verdict) ? run->verdicts[verdict] : 0;
+    stint_add_operation(&stint, worker->parent->parent->escaped, &tally->stints);
+}
+
+static void end_run(struct tally *tally, struct account *worker)
 {
     struct run *run = &worker->run;
     if (!run->last_milliseconds)
         return;
+    if (worker->in_layout)
+        add_stint(tally, worker);
     double by_verdict[COLUMN_ACCEPTED + VERDICT_COUNT] = {run->hashes};
     double in_all[COLUMN_REJECTED + 1] = {run->hashes};
     for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
@@ -195,16 +223,19 @@ static void add_share(struct tally *tally, struct account *worker,
     add_line(tally, worker, reader);
     if (share->unix_milliseconds / FINEST_BUCKET_MILLISECONDS !=
         run->last_milliseconds / FINEST_BUCKET_MILLISECONDS) {
-        end_run(worker);
+        end_run(tally, worker);
         snprintf(worker->history.address.text, sizeof worker->history.address.text, "%.*s",
                  (int)reader->worker.address.size, (const char *)reader->worker.address.data);
     }
     if (share->unix_milliseconds >= run->last_milliseconds)
         run->last_milliseconds = share->unix_milliseconds + !share->unix_milliseconds;
     run->verdicts[share->verdict]++;
-    if (share->verdict != VERDICT_ACCEPTED)
+    if (share->verdict != VERDICT_ACCEPTED) {
+        if (share->has_job && is_miners_mistake(share->verdict))
+            work_add(&run->mistaken_work, reader->job.difficulty);
         return;
-    stakes_add(&pool->stakes, &miner->stake, miner->escaped, reader->job.height,
+    }
+    stakes_add(&pool->stakes, &miner->stake, miner->escaped, reader->job.height, worker->in_layout,
                reader->job.difficulty);
     work_add(&run->work, reader->job.difficulty);
     double unit = worth_of_difficulty(&pool->worth, reader->job.algo);
@@ -214,55 +245,62 @@ static void add_share(struct tally *tally, struct account *worker,
         run->best = reached;
 }
 
-static struct account *find_worker(struct tally *tally, struct span pool, struct span miner,
-                                   struct span worker)
+/* For a record in the frame `sequence`. */
+static struct account *find_worker(struct tally *tally, const struct worker_record *names,
+                                   u64 sequence)
 {
-    return find_account(tally, find_account(tally, find_account(tally, NULL, pool), miner), worker);
+    struct account *pool = find_account(tally, NULL, names->pool);
+    struct account *worker =
+        find_account(tally, find_account(tally, pool, names->miner), names->worker);
+    if (pool->config && pool->config->layout.name && !worker->in_layout &&
+        memo_is_in_layout(tally->memo, pool->config, sequence)) {
+        end_run(tally, worker);
+        worker->in_layout = true;
+    }
+    return worker;
 }
 
-static void add_find(struct tally *tally, const struct find_record *find)
+static void add_find(struct tally *tally, const struct find_record *find, u64 sequence)
 {
-    find_add_operation(find, &tally->find);
-    for (struct account *finder = find_worker(tally, find->pool, find->miner, find->worker);
-         finder->parent; finder = finder->parent) {
+    struct worker_record names = {.pool = find->pool, .miner = find->miner, .worker = find->worker};
+    struct account *finder = find_worker(tally, &names, sequence);
+    find_add_operation(find, memo_was_delivered(tally->memo, sequence), finder->in_layout,
+                       &tally->find);
+    for (; finder->parent; finder = finder->parent) {
         start_operation(tally, &tally->find, "found", "found", finder);
         arguments_add(&tally->find.values, find->id.data, find->id.size);
         arguments_add_number(&tally->find.values, find->height);
     }
 }
 
-bool tally_add(struct tally *tally, struct span payload)
+bool tally_add(struct tally *tally, const struct frame *frame)
 {
-    struct record_reader reader = {.fields.rest = payload};
+    struct record_reader reader = {.fields.rest = frame->payload};
     struct account *worker = NULL;
     for (;;) {
         enum record_type type = record_next(&reader);
         if (type == RECORD_END || type == RECORD_UNREADABLE)
             return type == RECORD_END;
         if (type == RECORD_WORKER) {
-            worker =
-                find_worker(tally, reader.worker.pool, reader.worker.miner, reader.worker.worker);
+            worker = find_worker(tally, &reader.worker, frame->sequence);
         } else if (type == RECORD_SHARE && worker) {
             add_share(tally, worker, &reader);
         } else if (type == RECORD_FIND) {
-            add_find(tally, &reader.find);
+            add_find(tally, &reader.find, frame->sequence);
         }
     }
 }
 
-bool tally_is_full(const struct tally *tally)
+bool tally_has_block(const struct tally *tally)
 {
-    return tally->find.keys.count || tally->accounts.count >= FULL_AT_ACCOUNTS ||
-           tally->appends.values.wire.size >= FULL_AT_TEXT;
+    return tally->find.keys.count;
 }
 
-static void add_work(struct tally *tally, struct arguments *values, const char *field,
-                     struct work work)
+bool tally_is_full(const struct tally *tally)
 {
-    tally->scratch.size = 0;
-    work_format(&tally->scratch, work);
-    arguments_add_text(values, field);
-    arguments_add(values, tally->scratch.data, tally->scratch.size);
+    return tally_has_block(tally) || tally->stints.keys.count >= FULL_AT_STINTS ||
+           tally->accounts.count >= FULL_AT_ACCOUNTS ||
+           tally->appends.values.wire.size >= FULL_AT_TEXT;
 }
 
 /* A pool's totals have every reason; others only those that have occurred. */
@@ -279,7 +317,8 @@ static void add_counters(struct tally *tally, struct arguments *values,
     arguments_add_number(values, account->verdicts[VERDICT_ACCEPTED]);
     arguments_add_text(values, "rejected");
     arguments_add_number(values, rejected);
-    add_work(tally, values, "work", account->work);
+    arguments_add_text(values, "work");
+    arguments_add_work(values, account->work, &tally->scratch);
     for (enum verdict reason = VERDICT_ACCEPTED + 1; reason < VERDICT_COUNT; reason++) {
         if (!account->verdicts[reason] && account->parent)
             continue;
@@ -331,17 +370,26 @@ static void move_arguments(struct arguments *to, struct arguments *from)
     from->count = 0;
 }
 
+static void move_operations(struct script_call *to, struct script_call *from)
+{
+    move_arguments(&to->keys, &from->keys);
+    move_arguments(&to->values, &from->values);
+}
+
 void tally_drain(struct tally *tally, struct script_call *call)
 {
-    move_arguments(&call->keys, &tally->find.keys);
-    move_arguments(&call->values, &tally->find.values);
     struct link *link;
-    QUEUE_FOREACH (link, &tally->accounts)
-        end_run(CONTAINER_OF(link, struct account, link));
+    QUEUE_FOREACH (link, &tally->accounts) {
+        struct account *account = CONTAINER_OF(link, struct account, link);
+        end_run(tally, account);
+        if (account->config)
+            layout_add_operation(account->config, call);
+    }
+    move_operations(call, &tally->find);
+    move_operations(call, &tally->stints);
     QUEUE_FOREACH (link, &tally->accounts)
         add_operations(tally, call, CONTAINER_OF(link, struct account, link));
-    move_arguments(&call->keys, &tally->appends.keys);
-    move_arguments(&call->values, &tally->appends.values);
+    move_operations(call, &tally->appends);
     while ((link = queue_pop(&tally->accounts))) {
         struct account *account = CONTAINER_OF(link, struct account, link);
         buffer_free(&account->lines);

@@ -1,10 +1,14 @@
 """A block's way to the daemons, and the rounds that it closes."""
+import contextlib
+import json
 import os
+import socket
+import threading
 from decimal import Decimal
 
 import pytest
 
-from harness import wait_for
+from harness import run, wait_for
 from miners import Miner, V1Miner, word
 from mock_daemon import add_cryptonote_job
 
@@ -24,6 +28,24 @@ def expect_rounds(redis, expected):
         assert stored() == expected
     assert Decimal(redis("get", "assay:{main}:round_work")[0]) * 10**12 == sum(
         expected.get(None, {}).values())
+
+
+def withheld(server):
+    done = run("blocks", "--config", server.config_path, "--json")
+    assert done.returncode == 0, done.stderr
+    return {block["id"]: block["chain_state"] for block in json.loads(done.stdout)["blocks"]}
+
+
+def decide(server, word, block):
+    done = run("blocks", "--config", server.config_path, "--" + word, block)
+    assert done.returncode == 0, done.stderr
+
+
+def find_and_move_on(miner):
+    job, block = miner.job, miner.find_block()
+    if miner.job is job:
+        miner.wait_for_job()
+    return block
 
 
 @pytest.mark.threads
@@ -146,21 +168,141 @@ def test_a_backlog_joins_its_round_unless_that_may_be_paid(mocks, serve_mocks, r
                   else {20: {"addrA": 1, "addrB": 3}})
 
 
-def test_rounds_come_back_whole_when_redis_is_emptied(mocks, serve_mocks, redis):
+def test_lost_blocks_come_back_whole_and_wait_for_the_operator(mocks, serve_mocks, redis):
     daemon, = mocks(1)
-    miner, blocks = V1Miner(serve_mocks([daemon], confirmations=2).port, "addrA"), []
+    server = serve_mocks([daemon], confirmations=2)
+    miner, blocks = V1Miner(server.port, "addrA"), []
     for shares in (1, 2):
         miner.earn(shares)
-        job = miner.job
-        blocks.append(miner.find_block())
-        if miner.job is job:
-            miner.wait_for_job()
+        blocks.append(find_and_move_on(miner))
     miner.earn(4)
-    for _ in range(2):
-        expect_rounds(redis, {20: {"addrA": 2}, 21: {"addrA": 3}, None: {"addrA": 4}})
-        redis.expect_block(blocks[0], "confirmed")
-        redis.expect_block(blocks[1], "pending")
+    rounds = {20: {"addrA": 2}, 21: {"addrA": 3}, None: {"addrA": 4}}
+    expect_rounds(redis, rounds)
+    redis.expect_block(blocks[0], "confirmed")
+    redis.expect_block(blocks[1], "pending")
+    assert run("blocks", "--config", server.config_path).stdout == "No block is withheld.\n"
+    mistake = run("blocks", "--config", server.config_path, "--release", blocks[0])
+    assert mistake.returncode == 1 and "is withheld" in mistake.stderr
+
+    for restarts in (False, True):
+        if restarts:
+            server.kill()
         redis("flushall")
+        if restarts:
+            server.start()
+        expect_rounds(redis, rounds)
+        wait_for(lambda: withheld(server) == {blocks[0]: "confirmed", blocks[1]: "pending"})
+        assert [redis.block(block)["state"] for block in blocks] == ["withheld"] * 2
+        server.wait_for_log(f"block {blocks[0]} at height 20 is withheld")
+    assert blocks[0] in run("blocks", "--config", server.config_path).stdout
+
+    decide(server, "dismiss", blocks[0])
+    daemon.grow()
+    wait_for(lambda: withheld(server) == {blocks[1]: "confirmed"})
+    decide(server, "release", blocks[1])
+    assert [redis.block(block)["state"] for block in blocks] == ["dismissed", "confirmed"]
+    assert withheld(server) == {}
+    expect_rounds(redis, rounds)
+
+
+def test_a_lost_block_that_ends_as_an_orphan_gives_its_work_back(mocks, serve_mocks, redis):
+    daemon, = mocks(1)
+    server = serve_mocks([daemon], confirmations=2)
+    block = V1Miner(server.port, "addrA").find_block()
+    redis.expect_block(block, "pending")
+    redis("flushall")
+    redis.expect_block(block, "withheld")
+    daemon.chain = daemon.chain[:-1] + ["11" * 32, "22" * 32]
+    expect_rounds(redis, {None: {"addrA": 1}})
+    assert redis.block(block)["state"] == "orphaned" and withheld(server) == {}
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_rounds_keep_their_bounds_whichever_node_comes_back_first(mocks, serve_mocks, redis, first):
+    daemon, = mocks(1)
+    servers = [serve_mocks([daemon], node=node, confirmations=1) for node in (1, 2)]
+    finder, other = V1Miner(servers[0].port, "addrA"), V1Miner(servers[1].port, "addrB")
+    other.earn(2)
+    expect_rounds(redis, {None: {"addrB": 2}})
+    block = finder.find_block()
+    redis.expect_block(block, "confirmed")
+    other.wait_for_job()
+    other.earn(3)
+    rounds = {20: {"addrA": 1, "addrB": 2}, None: {"addrB": 3}}
+    expect_rounds(redis, rounds)
+    for server in servers:
+        server.stop()
+    redis("flushall")
+
+    servers[first].start()
+    wait_for(lambda: withheld(servers[0]) == {block: ["confirmed", "unknown"][first]})
+    if first:
+        early = run("blocks", "--config", servers[0].config_path, "--release", block)
+        assert early.returncode == 1 and "until its node has sent it again" in early.stderr
+    decide(servers[0], "dismiss", block)
+    servers[1 - first].start()
+    expect_rounds(redis, rounds)
+    assert redis.block(block)["state"] == "dismissed"
+
+
+class Cut(threading.Thread):
+    """Passes a node's connections on to Redis, and cuts the first that carries a block."""
+
+    def __init__(self, redis, delivers, then):
+        super().__init__(daemon=True)
+        self.redis, self.delivers, self.then, self.done = redis, delivers, then, False
+        self.listener = socket.create_server(("127.0.0.1", 0))
+        self.url = f"redis://127.0.0.1:{self.listener.getsockname()[1]}/0"
+        self.start()
+
+    def run(self):
+        while node := self.listener.accept()[0]:
+            store = socket.create_connection(("127.0.0.1", self.redis.port))
+            for ends in ((node, store), (store, node)):
+                threading.Thread(target=self.copy, args=ends, daemon=True).start()
+
+    def copy(self, source, sink):
+        with contextlib.suppress(OSError):
+            while data := source.recv(1 << 20):
+                if not self.done and b"$5\r\nblock\r\n" in data:
+                    self.done = True
+                    if self.delivers:
+                        with socket.create_connection(("127.0.0.1", self.redis.port)) as unheard:
+                            unheard.sendall(data)
+                            unheard.recv(1)
+                    self.then()
+                    break
+                sink.sendall(data)
+            for end in (source, sink):
+                end.shutdown(socket.SHUT_RDWR)
+
+
+@pytest.mark.parametrize("delivers, then, state", [
+    (False, "ping", "pending"), (True, "ping", "pending"), (True, "flushall", "withheld"),
+    (False, "kill", "pending")])
+def test_a_cut_call_needs_the_operator_only_if_redis_loses_data(
+        mocks, serve, redis, delivers, then, state):
+    cut = Cut(redis, delivers, lambda: server.kill() if then == "kill" else redis(then))
+    server = serve(algo="sha256d", port={"difficulty": 1e-12}, redis={"url": cut.url}, source={
+        "type": "bitcoind", "urls": [mocks(1)[0].url], "address": "addrpool"})
+    block = V1Miner(server.port, "addrA").find_block()
+    if then == "kill":
+        server.process.wait(30)
+        server.start()
+    expect_rounds(redis, {20: {"addrA": 1}})
+    assert cut.done and redis.block(block)["state"] == state
+
+
+def test_a_damaged_memo_stops_recording_until_it_is_mended(serve, redis):
+    server = serve()
+    server.stop()
+    memo = server.journal.parent / "memo.json"
+    memo.write_text("{")
+    Miner(server.start().port).earn(1)
+    server.wait_for_log("memo.json is damaged")
+    assert redis.totals() == {}
+    memo.unlink()
+    redis.expect_accepted(1)
 
 
 def test_a_large_round_from_an_earlier_release_is_closed_whole(mocks, serve_mocks, redis):
