@@ -65,7 +65,7 @@ def time_endpoints(web, case, workers, requests):
     for template in [
             "/", "/healthz", "/readyz", "/metrics", "/api/node", "/api/pools", pool,
             pool + "/history?range=24h", pool + "/latency?range=24h",
-            pool + "/blocks?limit=100", pool + "/shares?limit=500", pool + "/shares?miner=nobody",
+            pool + "/blocks?limit=100", pool + "/shares?limit=100", pool + "/shares?miner=nobody",
             pool + "/shares?reason=bad_hash", pool + "/miners?cursor={n}",
             pool + "/miners?limit=100&cursor={n}", pool + "/miners?order=recent&cursor={n}",
             pool + "/miners?prefix=0", pool + "/miners/{wallet}", farm, farm + "/history?range=24h",
@@ -74,8 +74,9 @@ def time_endpoints(web, case, workers, requests):
         times = []
         for number in random.choices(range(workers // 2), k=requests):
             start = time.perf_counter()
-            assert web.request(template.format(n=number, wallet=wallet(number))).status == 200
+            response = web.request(template.format(n=number, wallet=wallet(number)))
             times.append(1000 * (time.perf_counter() - start))
+            assert response.status == 200, response.text
         times.sort()
         print(json.dumps({"case": case, "path": template, "p50_ms": round(times[requests // 2], 1),
                           "p99_ms": round(times[requests * 99 // 100], 1)}), flush=True)
