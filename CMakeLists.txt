@@ -35,7 +35,6 @@ add_subdirectory(hashcore)
 add_subdirectory(cl)
 add_subdirectory(proto)
 add_subdirectory(server)
-target_link_libraries(server PUBLIC PkgConfig::openssl)
 if(NOT ASSAY_SANITIZE) # its libraries would not link into an ordinary program
   include(deploy/install.cmake)
   include(deploy/debian/package.cmake)

@@ -9,6 +9,7 @@
 #include "server/config/reload.h"
 #include "server/connections/front.h"
 #include "server/ledger/recorder.h"
+#include "server/service/moneroocean.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -32,7 +33,10 @@ struct node {
     struct queue reloads;
     struct recorder *recorder;
     struct shard **shards;
+    size_t shard_count;
     struct front *front;
+    struct verifier *verifier;
+    struct moneroocean *moneroocean;
 };
 
 static bool lock_data_dir(struct node *node, struct failure *failure)
@@ -84,32 +88,46 @@ static bool prepare_algos(struct hasher *hasher, const struct pool_config *pool,
     return ready;
 }
 
-static bool start_parts(struct node *node, struct failure *failure)
+static bool start_ledger(struct node *node, struct failure *failure)
 {
     struct services *services = &node->services;
     const struct config *config = services->config;
-    if (!lock_data_dir(node, failure) || !open_journal(services, failure) ||
-        !claim_epoch(services, failure) ||
+    if (!open_journal(services, failure) || !claim_epoch(services, failure) ||
         !(node->member = member_start(config, node->directory_lock, services->warden, failure)))
         return false;
     node->recorder = recorder_start(config, services->journal, services->extranonces.epoch);
+    return true;
+}
 
+static bool start_hashing(struct node *node, struct failure *failure)
+{
+    const struct config *config = node->services.config;
     struct hasher_options options = config->hasher;
     node->kernel_cache = path_join(config->data_dir, "kernels");
     options.max_wait_seconds = config->max_queue_seconds;
     options.gpu.cache_directory = node->kernel_cache.text;
-    if (!(services->hasher = hasher_open(&options, failure)))
-        return false;
+    struct hasher *hasher = node->services.hasher = hasher_open(&options, failure);
+    bool ready = hasher;
+    for (size_t i = 0; ready && i < config->pool_count; i++)
+        ready = prepare_algos(hasher, &config->pools[i], failure);
+    for (size_t i = 0; ready && i < ALGO_COUNT; i++)
+        ready = !config->verify.prepares[i] || hasher_prepare(hasher, &algos[i], failure);
+    node->verifier = verifier_new(hasher, config->max_queue_seconds);
+    if (ready && config->verify.serves_moneroocean)
+        return (node->moneroocean = moneroocean_start(&config->verify, node->verifier, failure));
+    return ready;
+}
+
+static bool start_pools(struct node *node, struct failure *failure)
+{
+    struct services *services = &node->services;
+    const struct config *config = services->config;
     services->express = express_open(services->hasher);
-    for (size_t i = 0; i < config->pool_count; i++)
-        if (!prepare_algos(services->hasher, &config->pools[i], failure))
-            return false;
     if (config->capture_path && !(services->capture = capture_open(config, failure)))
         return false;
-
     node->shards = NEW_ARRAY(struct shard *, config->loops);
-    for (size_t i = 0; i < config->loops; i++)
-        node->shards[i] = shard_start(services);
+    while (node->shard_count < config->loops)
+        node->shards[node->shard_count++] = shard_start(services);
     if (!(services->chains = chains_start(services, node->shards, failure)))
         return false;
     node->front = front_start(services, node->shards, failure);
@@ -124,7 +142,8 @@ struct node *node_start(const struct config *config, const struct script *script
     node->services.script = script;
     node->services.warden = warden_open();
     node->directory_lock = -1;
-    if (start_parts(node, failure))
+    if (lock_data_dir(node, failure) && (!config->pool_count || start_ledger(node, failure)) &&
+        start_hashing(node, failure) && (!config->pool_count || start_pools(node, failure)))
         return node;
     node_stop(node);
     return NULL;
@@ -137,10 +156,9 @@ void node_stop(struct node *node)
         front_stop(node->front);
     if (services->chains)
         chains_leave_shards(services->chains);
-    size_t shard_count = node->shards ? services->config->loops : 0;
-    for (size_t i = 0; i < shard_count; i++)
+    for (size_t i = 0; i < node->shard_count; i++)
         shard_send_stop(node->shards[i]);
-    for (size_t i = 0; i < shard_count; i++)
+    for (size_t i = 0; i < node->shard_count; i++)
         shard_join(node->shards[i]);
     free(node->shards);
     if (services->chains)
@@ -151,8 +169,11 @@ void node_stop(struct node *node)
         recorder_stop(node->recorder);
     if (services->journal)
         journal_close(services->journal);
+    if (node->moneroocean)
+        moneroocean_stop(node->moneroocean);
     if (services->hasher)
         hasher_close(services->hasher);
+    free(node->verifier);
     express_close(services->express);
     if (node->member)
         member_stop(node->member);
@@ -209,9 +230,9 @@ struct warden *node_warden(const struct node *node)
     return node->services.warden;
 }
 
-struct hasher *node_hasher(const struct node *node)
+struct verifier *node_verifier(const struct node *node)
 {
-    return node->services.hasher;
+    return node->verifier;
 }
 
 struct node_counts node_counts(const struct node *node)
@@ -221,9 +242,11 @@ struct node_counts node_counts(const struct node *node)
            (counts.engines[counts.engine_count].name =
                 hasher_engine_name(node->services.hasher, counts.engine_count)))
         counts.engine_count++;
-    for (size_t i = 0; i < counts.engine_count; i++)
+    for (size_t i = 0; i < counts.engine_count; i++) {
         counts.engines[i].report = hasher_engine_report(node->services.hasher, i);
-    for (size_t shard = 0; shard < node->services.config->loops; shard++) {
+        counts.engines[i].hashed = node->verifier->hashed[i];
+    }
+    for (size_t shard = 0; shard < node->shard_count; shard++) {
         struct counters *counters = &node->shards[shard]->counters;
         counts.junk += counters->junk;
         histogram_merge(&counts.journal_batches, &counters->journal_batches);
@@ -238,7 +261,7 @@ struct node_counts node_counts(const struct node *node)
 
 void node_pool_counters(const struct node *node, size_t pool, struct pool_counters *counters)
 {
-    for (size_t shard = 0; shard < node->services.config->loops; shard++) {
+    for (size_t shard = 0; shard < node->shard_count; shard++) {
         const struct pool_counters *part = &node->shards[shard]->pools[pool].counters;
         for (size_t i = 0; i < VERDICT_COUNT; i++)
             counters->verdicts[i] += part->verdicts[i];

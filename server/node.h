@@ -41,12 +41,13 @@ const struct config *node_config(const struct node *node);
 void node_set_draining(struct node *node, bool draining);
 bool node_is_draining(const struct node *node);
 struct warden *node_warden(const struct node *node);
-struct hasher *node_hasher(const struct node *node);
+struct verifier *node_verifier(const struct node *node);
 struct node_counts node_counts(const struct node *node);
 
 /* `counters` is zeroed to begin with. */
 void node_pool_counters(const struct node *node, size_t pool, struct pool_counters *counters);
 struct source_status node_source_status(const struct node *node, size_t pool);
+/* These two are NULL on a node without pools. */
 struct journal *node_journal(const struct node *node);
 struct recorder *node_recorder(const struct node *node);
 union address node_address(const struct node *node, size_t port);

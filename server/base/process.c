@@ -94,6 +94,12 @@ void open_loop(uv_loop_t *loop)
         give_up("start an event loop", -error);
 }
 
+void *run_loop(void *loop)
+{
+    uv_run(loop, UV_RUN_DEFAULT);
+    return NULL;
+}
+
 void random_bytes(void *bytes, size_t size)
 {
     if (getentropy(bytes, size) != 0)

@@ -31,6 +31,9 @@ pthread_t start_thread(const char *name, void *(*run)(void *), void *argument);
 void open_loop(uv_loop_t *loop);
 void random_bytes(void *bytes, size_t size);
 
+/* For start_thread, with a uv_loop_t. It returns once the loop's handles are all closed. */
+void *run_loop(void *loop);
+
 uint64_t unix_microseconds(void);
 struct timespec timespec_of(double seconds);
 

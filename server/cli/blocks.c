@@ -94,7 +94,7 @@ int command_blocks(int argc, char **argv)
         misuse(argv[0], usage, "choose one of --release, --dismiss and --json");
     struct config config;
     struct failure failure;
-    if (!config_load(&config, config_path, &failure))
+    if (!config_load_pools(&config, config_path, &failure))
         return report_failure(&failure);
     struct store store = {.url = &config.redis};
     const char *id = released ? released : dismissed;

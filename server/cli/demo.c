@@ -50,10 +50,10 @@ static bool make_config(struct demo *demo, bool has_gpu, struct failure *failure
     }
     /* `auto` would rightly keep so light a load on the CPU, and the GPU would have nothing to show.
      */
-    json_t *document =
-        json_pack("{si ss ss sI s{ss+} so}", "node", 1, "data_dir", demo->redis.directory.text,
-                  "backend", has_gpu ? "opencl" : "auto", "gpu_memory", (json_int_t)GPU_MEMORY,
-                  "redis", "url", "unix://", demo->redis.url.host, "pools", list);
+    json_t *document = json_pack(
+        "{si ss ss sI s[s] s{ss+} so}", "node", 1, "data_dir", demo->redis.directory.text,
+        "backend", has_gpu ? "opencl" : "auto", "gpu_memory", (json_int_t)GPU_MEMORY, "never_ban",
+        "127.0.0.0/8", "redis", "url", "unix://", demo->redis.url.place.host, "pools", list);
     return config_read(&demo->config, document, failure);
 }
 
@@ -152,7 +152,7 @@ static bool mine(struct demo *demo, double seconds, struct failure *failure)
                DISHONEST);
     }
     printf("See their keys with: redis-cli -s %s keys '*'\nCtrl-C stops the demo.\n\n",
-           demo->redis.url.host);
+           demo->redis.url.place.host);
     fflush(stdout);
     struct timespec pause = timespec_of(SWARM_STEP_SECONDS);
     double shown_at = demo->started_at = monotonic_seconds();

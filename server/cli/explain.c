@@ -161,7 +161,7 @@ int command_explain(int argc, char **argv)
     read_options(argc, argv, &options, &inquiry);
     struct config config;
     struct refusal refusal = {0};
-    if (!config_load(&config, options.config_path, &refusal.why))
+    if (!config_load_pools(&config, options.config_path, &refusal.why))
         return report_failure(&refusal.why);
     struct question question = question_new(&config);
     bool fine = !options.reason || question_set(&question, "reason", options.reason, &refusal);

@@ -37,7 +37,7 @@ static bool make_config(struct replay *replay, struct config *config, struct fai
 {
     json_t *document;
     if (replay->config_path) {
-        if (!config_load(config, replay->config_path, failure))
+        if (!config_load_pools(config, replay->config_path, failure))
             return false;
         document = json_incref(config->document);
         config_free(config);

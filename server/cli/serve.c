@@ -1,10 +1,12 @@
 /* `assay serve` and `assay check`. */
 #include "server/base/log.h"
 #include "server/base/process.h"
+#include "server/base/systemd.h"
 #include "server/cli/commands.h"
 #include "server/http/http.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -33,6 +35,8 @@ int command_check(int argc, char **argv)
                work_to_double(port->difficulty), port->vardiff ? "on" : "off");
     if (config.http.enabled)
         printf("  HTTP on %s\n", address_format(&config.http.listen).text);
+    if (config.verify.serves_moneroocean)
+        printf("  MoneroOcean on %s\n", address_format(&config.verify.moneroocean_listen).text);
     config_free(&config);
     return EXIT_SUCCESS;
 }
@@ -67,26 +71,49 @@ static bool start_http(struct http **http, const struct config *config, const st
 {
     if (!config->http.enabled)
         return true;
+    bool is_optional = config->http.listen_is_default && config->pool_count;
     *http = http_start(config->http.listen, config, node, monitor, failure);
     if (*http) {
         union address address = http_address(*http);
         log_line(LOG_INFO, "the dashboard and API are at http://%s/",
                  address_format(&address).text);
-    } else if (config->http.listen_is_default) {
+    } else if (is_optional) {
         log_line(LOG_WARNING, "%s; going on without it. Set http.listen to a free port.",
                  failure->text);
     }
-    return *http || config->http.listen_is_default;
+    return *http || is_optional;
 }
 
-static void serve(const struct config *config, struct node *node, struct failure *failure)
+static void set_up_log(const struct config *config)
+{
+    log_at_least(config->http.log_level);
+    log_as(config->http.log_format);
+}
+
+static void obey_signals(struct node *node, const char *path)
+{
+    for (int order; (order = next_order());) {
+        if (order == SIGHUP) {
+            systemd_notify("RELOADING=1");
+            node_reload(node, path);
+            set_up_log(node_config(node));
+            systemd_notify("READY=1");
+        } else {
+            node_set_draining(node, order == SIGUSR1);
+        }
+    }
+}
+
+static void serve(const struct config *config, const char *path, struct node *node,
+                  struct failure *failure)
 {
     struct monitor *monitor = monitor_start(config, node);
     struct http *http = NULL;
     if (start_http(&http, config, node, monitor, failure)) {
         log_line(LOG_INFO, "node %u is ready", config->node);
-        while (!stop_requested(3600))
-            ;
+        systemd_notify("READY=1");
+        obey_signals(node, path);
+        systemd_notify("STOPPING=1");
         log_counts(node);
     }
     static double patience;
@@ -100,16 +127,17 @@ static void serve(const struct config *config, struct node *node, struct failure
 
 int command_serve(int argc, char **argv)
 {
+    const char *path = config_path(argc, argv);
     struct config config;
     struct failure failure;
-    if (!config_load(&config, config_path(argc, argv), &failure))
+    if (!config_load(&config, path, &failure))
         return report_failure(&failure);
     catch_signals();
-    log_at_least(config.http.log_level);
-    log_as(config.http.log_format);
+    catch_orders();
+    set_up_log(&config);
     struct node *node = node_start(&config, NULL, &failure);
     if (node)
-        serve(&config, node, &failure);
+        serve(&config, path, node, &failure);
     log_report_omissions();
     config_free(&config);
     if (stop_requested(0))

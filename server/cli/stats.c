@@ -253,7 +253,7 @@ int command_stats(int argc, char **argv)
                   subject->columns},
         .limit = options.limit ? options.limit : subject->limit,
     };
-    if (!config_load(&config, options.config_path, &listing.refusal.why))
+    if (!config_load_pools(&config, options.config_path, &listing.refusal.why))
         return report_failure(&listing.refusal.why);
     struct question question = question_new(&config);
     bool fine = true;

@@ -202,7 +202,10 @@ static void read_storage(struct config *config, struct section *top)
     section_expect(&capture, "path, max_size", capture.object ? "path" : "");
     config->capture_path = section_text(&capture, "path", NULL);
     config->capture_size = section_size(&capture, "max_size", 1, (uint64_t)1 << 30);
+}
 
+static void read_redis(struct config *config, struct section *top)
+{
     struct section redis = section_child(top, "redis");
     section_expect(&redis, "url, sentinel_password, stream_entries", "url");
     const char *problem = redis_url_parse(&config->redis, section_text(&redis, "url", ""));
@@ -234,19 +237,26 @@ bool config_read(struct config *config, json_t *document, struct failure *failur
     *config = (struct config){.document = document};
     failure_set(failure, "%s", json_is_object(document) ? "" : "must hold one JSON object");
     struct section top = {.object = document, .failure = failure};
+    bool has_pools = section_has(&top, "pools") || !section_has(&top, "verify");
     section_expect(
         &top,
         "node, data_dir, backend, devices, gpu_memory, cpu_threads, randomx_mode, loops, "
         "max_connections, max_connections_per_address, max_queue_seconds, drain_seconds, bans, "
         "never_ban, journal, capture, redis, http, log, "
-        "pools",
-        "node, data_dir, redis, pools");
+        "verify, pools",
+        has_pools ? "node, data_dir, redis, pools" : "data_dir");
     config->node = (uint16_t)section_integer(&top, "node", 0, UINT16_MAX, 0);
     read_storage(config, &top);
     read_engines(&config->hasher, &top);
     read_limits(config, &top);
     http_config_read(&config->http, &top);
-    read_pools(config, &top);
+    verify_config_read(&config->verify, &top);
+    if (has_pools) {
+        read_redis(config, &top);
+        read_pools(config, &top);
+    } else if (!config->http.enabled && !config->verify.serves_moneroocean) {
+        section_mistake(&top, "verify", "has no port to serve on, as http is not enabled");
+    }
     if (failure->text[0])
         config_free(config);
     return !failure->text[0];
@@ -284,6 +294,16 @@ bool config_load(struct config *config, const char *path, struct failure *failur
            (config_read(config, document, failure) || FAIL(failure, "%s: %s", path, failure->text));
 }
 
+bool config_load_pools(struct config *config, const char *path, struct failure *failure)
+{
+    if (!config_load(config, path, failure))
+        return false;
+    if (config->pool_count)
+        return true;
+    config_free(config);
+    return FAIL(failure, "%s has no pools", path);
+}
+
 void config_free(struct config *config)
 {
     json_decref(config->document);
@@ -294,4 +314,5 @@ void config_free(struct config *config)
     free(config->pools);
     free(config->ports);
     free(config->never_ban.each);
+    free(config->verify.moneroocean_allow.each);
 }

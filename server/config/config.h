@@ -11,6 +11,7 @@
 #include "server/config/layout.h"
 #include "server/config/redis_url.h"
 #include "server/config/source.h"
+#include "server/config/verify.h"
 #include "server/verify/hasher.h"
 
 #include <jansson.h>
@@ -69,13 +70,16 @@ struct config {
     const char *capture_path; /* or NULL */
     uint64_t capture_size;
     struct http_config http;
-    struct pool_config *pools;
+    struct verify_config verify;
+    struct pool_config *pools; /* none on a node that only hashes for others */
     struct port_config *ports; /* of all pools */
     size_t pool_count, port_count;
 };
 
 /* A failure names the file, and the line or the key. */
 bool config_load(struct config *config, const char *path, struct failure *failure);
+/* The same, for commands that have no use for a config without pools. */
+bool config_load_pools(struct config *config, const char *path, struct failure *failure);
 /* Takes `document`, also on failure. */
 bool config_read(struct config *config, json_t *document, struct failure *failure);
 void config_free(struct config *config);

@@ -4,6 +4,8 @@
 
 #define DEFAULT_LISTEN "127.0.0.1:8080"
 
+enum { TOKEN_MIN = 16, TOKEN_MAX = 256 };
+
 /* The first name is the default. */
 static size_t read_choice(struct section *section, const char *key, const char *const *names,
                           size_t count)
@@ -25,7 +27,16 @@ static bool fits_a_header(const char *token)
     size_t size = 0;
     while (isgraph((unsigned char)token[size]))
         size++;
-    return !token[size] && size >= ADMIN_TOKEN_MIN && size <= ADMIN_TOKEN_MAX;
+    return !token[size] && size >= TOKEN_MIN && size <= TOKEN_MAX;
+}
+
+const char *http_read_token(struct section *section, const char *key)
+{
+    const char *token = section_text(section, key, NULL);
+    if (token && !fits_a_header(token))
+        section_mistake(section, key, "must be %d to %d ASCII characters, without spaces",
+                        TOKEN_MIN, TOKEN_MAX);
+    return token;
 }
 
 void http_config_read(struct http_config *config, struct section *top)
@@ -38,10 +49,7 @@ void http_config_read(struct http_config *config, struct section *top)
         address_parse(&config->listen, DEFAULT_LISTEN);
     else
         config->listen = section_listen(&http);
-    config->admin_token = section_text(&http, "admin_token", NULL);
-    if (config->admin_token && !fits_a_header(config->admin_token))
-        section_mistake(&http, "admin_token", "must be %d to %d ASCII characters, without spaces",
-                        ADMIN_TOKEN_MIN, ADMIN_TOKEN_MAX);
+    config->admin_token = http_read_token(&http, "admin_token");
 
     struct section log = section_child(top, "log");
     section_expect(&log, "level, format", "");

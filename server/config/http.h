@@ -5,8 +5,6 @@
 #include "server/base/log.h"
 #include "server/config/section.h"
 
-enum { ADMIN_TOKEN_MIN = 16, ADMIN_TOKEN_MAX = 256 };
-
 struct http_config {
     bool enabled;
     bool listen_is_default; /* then the node can do without it */
@@ -15,6 +13,9 @@ struct http_config {
     enum log_level log_level;
     enum log_format log_format;
 };
+
+/* NULL if there is none. */
+const char *http_read_token(struct section *section, const char *key);
 
 /* Reads the members `http` and `log`. */
 void http_config_read(struct http_config *config, struct section *top);

@@ -12,10 +12,7 @@ struct redis_place {
 };
 
 struct redis_url {
-    union {
-        struct redis_place place; /* unless there are sentinels */
-        char host[256];
-    };
+    struct redis_place place; /* unless there are sentinels */
     struct redis_place sentinels[SENTINELS_MAX];
     size_t sentinel_count;
     char master[128];

@@ -24,6 +24,16 @@ static void take_keys(json_t *to, const json_t *from, const char *const *keys)
             json_object_del(to, *keys);
 }
 
+/* Of a member that is an object. Either document may lack it. */
+static void take_inner_key(json_t *to, const json_t *from, const char *member, const char *key)
+{
+    json_t *value = json_object_get(json_object_get(from, member), key);
+    if (value && !json_object_get(to, member))
+        json_object_set_new(to, member, json_object());
+    if (json_object_set(json_object_get(to, member), key, value) != 0)
+        json_object_del(json_object_get(to, member), key);
+}
+
 /* The entry of `list` with the same `key` as `like`; the one at `index` for preference. */
 static const json_t *counterpart(const json_t *list, const json_t *like, const char *key,
                                  size_t index)
@@ -67,6 +77,8 @@ bool config_reload(struct config *next, const struct config *running, const char
         return false;
     json_t *document = json_deep_copy(running->document);
     take_keys(document, file.document, node_keys);
+    take_inner_key(document, file.document, "http", "admin_token");
+    take_inner_key(document, file.document, "verify", "token");
     take_ports(document, file.document);
     name_differences(ignored, document, file.document);
     config_free(&file);

@@ -98,13 +98,6 @@ static void on_stop(struct mailbox *mailbox, struct link *letter)
     mailbox_close(mailbox);
 }
 
-static void *run(void *argument)
-{
-    struct front *front = argument;
-    uv_run(&front->loop, UV_RUN_DEFAULT);
-    return NULL;
-}
-
 static uint64_t spare_files(const struct config *config)
 {
     uint64_t files = raise_file_limit(),
@@ -133,7 +126,7 @@ struct front *front_start(struct services *services, struct shard *const *shards
         uv_tcp_init(&front->loop, &listener->tcp);
         listening = listening && start_listening(listener, failure);
     }
-    front->thread = start_thread("front", run, front);
+    front->thread = start_thread("front", run_loop, &front->loop);
     if (listening)
         return front;
     front_stop(front);

@@ -187,13 +187,6 @@ static void deliver_hashed(struct hash_client *client, struct queue *tasks)
     mailbox_post(&CONTAINER_OF(client, struct shard, hash_client)->hashed, tasks);
 }
 
-static void *run(void *argument)
-{
-    struct shard *shard = argument;
-    uv_run(&shard->loop, UV_RUN_DEFAULT);
-    return NULL;
-}
-
 struct shard *shard_start(struct services *services)
 {
     struct shard *shard = NEW(struct shard);
@@ -209,7 +202,7 @@ struct shard *shard_start(struct services *services)
     uv_prepare_start(&shard->turn_end, on_turn_end);
     uv_timer_init(&shard->loop, &shard->tick);
     uv_timer_start(&shard->tick, on_tick, TICK_MILLISECONDS, TICK_MILLISECONDS);
-    shard->thread = start_thread("shard", run, shard);
+    shard->thread = start_thread("shard", run_loop, &shard->loop);
     return shard;
 }
 

@@ -3,6 +3,7 @@
 #include "proto/memory.h"
 #include "server/base/process.h"
 #include "server/http/routes.h"
+#include "server/http/upload.h"
 
 #include <errno.h>
 #include <microhttpd.h>
@@ -10,7 +11,8 @@
 #include <unistd.h>
 
 enum {
-    CONNECTIONS_MAX = 64,
+    CONNECTIONS_MAX = 256,
+    DROPPED_BYTES_MAX = 4 * BODY_BYTES_MAX,
     IDLE_SECONDS = 10,
     REQUEST_HEAD_BYTES = 16 << 10,
     NICENESS = 10,
@@ -62,12 +64,15 @@ static enum MHD_Result send_response(struct MHD_Connection *connection, struct r
 {
     struct MHD_Response *reply = must_have(MHD_create_response_from_buffer(
         response->body.size, response->body.data, MHD_RESPMEM_MUST_FREE));
+    char retry[DECIMAL_MAX + 1] = "";
+    decimal_write(retry, response->retry_seconds);
     const char *const headers[][2] = {
         {"Content-Type", response->type},
         {"Cache-Control", "no-store"},
         {"X-Content-Type-Options", "nosniff"},
         {"Content-Security-Policy", "default-src 'self'; frame-ancestors 'none'; base-uri 'none'"},
-        {"Allow", response->status == MHD_HTTP_METHOD_NOT_ALLOWED ? "GET, HEAD" : NULL},
+        {"Allow", response->allow},
+        {"Retry-After", response->retry_seconds ? retry : NULL},
         {"WWW-Authenticate", response->status == MHD_HTTP_UNAUTHORIZED ? "Bearer" : NULL},
     };
     for (size_t i = 0; i < COUNT_OF(headers); i++)
@@ -83,26 +88,61 @@ static const char *header(struct MHD_Connection *connection, const char *name)
     return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
 }
 
-static enum MHD_Result on_request(void *site, struct MHD_Connection *connection, const char *url,
-                                  const char *method, const char *version, const char *upload,
-                                  size_t *upload_size, void **state)
+static struct response route(struct http *http, struct MHD_Connection *connection, const char *url,
+                             const char *method)
 {
-    (void)version, (void)upload, (void)upload_size;
-    /* An answer to the first call closes the connection, which is how a body goes unread. */
-    const char *length = header(connection, "Content-Length");
-    if (!*state && !header(connection, "Transfer-Encoding") && (!length || !strcmp(length, "0"))) {
-        *state = site;
-        return MHD_YES;
-    }
-    struct http_request request = {.method = method,
-                                   .authorization = header(connection, "Authorization")};
+    struct http_request request = {.method = method};
+    request.credentials.authorization = header(connection, "Authorization");
+    request.credentials.is_local =
+        host_is_loopback(host_of(&http->address)) && !header(connection, "Forwarded") &&
+        !header(connection, "X-Forwarded-For") && !header(connection, "Origin");
     for (size_t size; *(url += strspn(url, "/")); url += size)
         add_word(&request.path, url, size = strcspn(url, "/"));
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter, &request.query);
-    struct response response = site_answer(site, &request);
+    struct response response = site_answer(&http->site, &request);
     free_words(&request.path);
     free_words(&request.query);
+    return response;
+}
+
+/* The first call has only the head. An answer to it closes the connection, and a client that is
+ * still sending would then see a reset instead; so a body of moderate size is read and dropped. */
+static enum MHD_Result on_request(void *argument, struct MHD_Connection *connection,
+                                  const char *url, const char *method, const char *version,
+                                  const char *bytes, size_t *size, void **state)
+{
+    (void)version;
+    struct http *http = argument;
+    struct upload *upload = *state;
+    if (!upload) {
+        const char *length_text = header(connection, "Content-Length");
+        u64 length = length_text ? strtoull(length_text, NULL, 10) : 0;
+        struct response response = route(http, connection, url, method);
+        *state = upload = NEW(struct upload);
+        if (response.status == MHD_HTTP_CONTINUE)
+            upload_begin(upload, node_verifier(http->site.node), length);
+        else
+            upload->settled = response;
+        if (!upload->settled.status ||
+            (length <= DROPPED_BYTES_MAX && !header(connection, "Expect")))
+            return MHD_YES;
+    } else if (*size) {
+        upload_add(upload, (struct span){bytes, *size});
+        *size = 0;
+        return upload->received <= DROPPED_BYTES_MAX ? MHD_YES : MHD_NO;
+    }
+    struct response response = upload_answer(upload);
     return send_response(connection, &response);
+}
+
+static void on_request_end(void *unused, struct MHD_Connection *connection, void **state,
+                           enum MHD_RequestTerminationCode why)
+{
+    (void)unused, (void)connection, (void)why;
+    if (*state)
+        upload_free(*state);
+    free(*state);
+    *state = NULL;
 }
 
 static int listen_on(union address *address, struct failure *failure)
@@ -134,9 +174,10 @@ static void *launch_daemon(void *argument)
     setpriority(PRIO_PROCESS, (id_t)gettid(), niceness + NICENESS);
     launch->http->daemon = MHD_start_daemon(
         MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC, 0, NULL, NULL,
-        on_request, &launch->http->site, MHD_OPTION_LISTEN_SOCKET, launch->listener,
-        MHD_OPTION_CONNECTION_LIMIT, (unsigned)CONNECTIONS_MAX, MHD_OPTION_CONNECTION_TIMEOUT,
-        (unsigned)IDLE_SECONDS, MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)REQUEST_HEAD_BYTES,
+        on_request, launch->http, MHD_OPTION_NOTIFY_COMPLETED, on_request_end, NULL,
+        MHD_OPTION_LISTEN_SOCKET, launch->listener, MHD_OPTION_CONNECTION_LIMIT,
+        (unsigned)CONNECTIONS_MAX, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)REQUEST_HEAD_BYTES,
         MHD_OPTION_UNESCAPE_CALLBACK, keep_escapes, NULL, MHD_OPTION_END);
     return NULL;
 }
@@ -161,6 +202,7 @@ struct http *http_start(union address address, const struct config *config, cons
 
 void http_stop(struct http *http)
 {
+    node_verifier(http->site.node)->stopping = true;
     MHD_stop_daemon(http->daemon);
     store_close(&http->site.store);
     free(http);

@@ -1,41 +1,14 @@
 #include "server/http/routes.h"
 
-#include "proto/memory.h"
 #include "server/stats/metrics.h"
-#include "server/stats/values.h"
 #include "server/stats/views.h"
 
 #include <microhttpd.h>
-#include <strings.h>
 
-#define PLAIN_TEXT "text/plain; charset=utf-8"
-#define JSON "application/json"
 #define SCRIPT "text/javascript; charset=utf-8"
 
 extern const char index_html[], dashboard_css[], icon_svg[], dashboard_js[], api_js[], chart_js[],
     elements_js[], panels_js[], openapi_json[];
-
-static struct response text_response(unsigned status, const char *type, const char *text)
-{
-    struct response response = {status, type, {0}};
-    buffer_add_text(&response.body, text);
-    return response;
-}
-
-/* Takes `value`. */
-static struct response json_response(unsigned status, json_t *value)
-{
-    char *text = must_have(json_dumps(value, JSON_COMPACT | REAL_DIGITS));
-    json_decref(value);
-    struct response response = {status, JSON, {text, strlen(text), strlen(text) + 1}};
-    buffer_add_text(&response.body, "\n");
-    return response;
-}
-
-static struct response error_response(unsigned status, const char *message)
-{
-    return json_response(status, json_pack("{so}", "error", text_value(span_of(message))));
-}
 
 static struct response refusal_response(const struct refusal *refusal)
 {
@@ -55,8 +28,8 @@ static struct response answer_readiness(struct site *site, const struct question
 {
     struct failure why = {"ready"};
     bool ready = monitor_is_ready(site->monitor, question->pool, &why);
-    struct response response = {
-        ready ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE, PLAIN_TEXT, {0}};
+    struct response response = {.status = ready ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE,
+                                .type = PLAIN_TEXT};
     buffer_printf(&response.body, "%s\n", why.text);
     return response;
 }
@@ -64,7 +37,7 @@ static struct response answer_readiness(struct site *site, const struct question
 static struct response answer_metrics(struct site *site, const struct question *question)
 {
     (void)question;
-    struct response response = {MHD_HTTP_OK, "text/plain; version=0.0.4; charset=utf-8", {0}};
+    struct response response = {MHD_HTTP_OK, .type = "text/plain; version=0.0.4; charset=utf-8"};
     metrics_write(&response.body, site->config, site->node,
                   monitor_is_ready(site->monitor, NULL, &(struct failure){""}));
     return response;
@@ -82,13 +55,38 @@ static struct response answer_latency(struct site *site, const struct question *
                          monitor_latency(site->monitor, question->pool, question->range_seconds));
 }
 
-/* Each route has a file, a view of Redis or an answer from the node itself. */
+static struct response answer_bans(struct site *site, const struct question *question)
+{
+    (void)question;
+    return json_response(MHD_HTTP_OK,
+                         json_pack("{so}", "bans", warden_list(node_warden(site->node))));
+}
+
+static struct response lift_bans(struct site *site, const struct http_request *request)
+{
+    struct network source;
+    if (!network_parse(&source, request->path.list[request->path.count - 1]))
+        return error_response(MHD_HTTP_BAD_REQUEST, "the path must end in an IP address");
+    size_t lifted = warden_lift(node_warden(site->node), source.first);
+    return json_response(MHD_HTTP_OK, json_pack("{sI}", "lifted", (json_int_t)lifted));
+}
+
+static struct response ask_for_body(struct site *site, const struct http_request *request)
+{
+    (void)site, (void)request;
+    return (struct response){.status = MHD_HTTP_CONTINUE};
+}
+
+/* Each route has a file, a view of Redis, an answer from the node itself or an act. */
 static const struct route {
     const char *path;       /* a part such as {miner} sets that in the question */
     const char *parameters; /* those that it takes, between spaces; NULL ignores any */
     view *view;
     struct response (*answer)(struct site *, const struct question *);
+    struct response (*act)(struct site *, const struct http_request *);
     const char *file, *type;
+    const char *method; /* NULL for GET and HEAD */
+    enum access access;
 } routes[] = {
     {"", .file = index_html, "text/html; charset=utf-8"},
     {"dashboard.css", .file = dashboard_css, "text/css; charset=utf-8"},
@@ -103,6 +101,9 @@ static const struct route {
     {"readyz", " pool ", .answer = answer_readiness},
     {"metrics", .answer = answer_metrics},
     {"api/node", "", .answer = answer_node},
+    {"api/verify", .act = ask_for_body, .method = "POST", OPEN_TO_CALLERS},
+    {"api/bans", "", .answer = answer_bans, .access = OPEN_TO_ADMIN},
+    {"api/bans/{address}", .act = lift_bans, .method = "DELETE", OPEN_TO_ADMIN},
     {"api/pools", "", .view = view_pools},
     {"api/pools/{pool}", "", .view = view_pool},
     {"api/pools/{pool}/history", " range ", .view = view_history},
@@ -181,23 +182,20 @@ static struct response answer_view(struct site *site, view *read, const struct q
     return value ? json_response(MHD_HTTP_OK, value) : refusal_response(&refusal);
 }
 
-/* The time that it takes tells nothing of the token. */
-static bool is_admin(const char *token, const char *bearer)
+static bool takes_method(const struct route *route, const char *method)
 {
-    size_t size = strlen(token), given = strlen(bearer);
-    volatile unsigned difference = size != given;
-    for (size_t i = 0; i < given; i++)
-        difference |= (unsigned char)(bearer[i] ^ token[i % size]);
-    return !difference;
+    return route->method ? strcmp(method, route->method) == 0
+                         : strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0;
 }
 
-/* NULL if there is none. Other schemes are for a proxy in front. */
-static const char *bearer_of(const char *authorization)
+static struct response method_refusal(const struct route *route)
 {
-    static const char scheme[] = "Bearer ";
-    return authorization && strncasecmp(authorization, scheme, strlen(scheme)) == 0
-               ? authorization + strlen(scheme)
-               : NULL;
+    struct failure why;
+    const char *methods = route->method ? route->method : "GET, HEAD";
+    failure_set(&why, "this path takes only %s", methods);
+    struct response response = error_response(MHD_HTTP_METHOD_NOT_ALLOWED, why.text);
+    response.allow = methods;
+    return response;
 }
 
 struct response site_answer(struct site *site, const struct http_request *request)
@@ -208,18 +206,21 @@ struct response site_answer(struct site *site, const struct http_request *reques
     const struct route *route = find_route(&request->path);
     if (!route)
         return error_response(MHD_HTTP_NOT_FOUND, "there is no such path; see /openapi.json");
-    if (strcmp(request->method, "GET") != 0 && strcmp(request->method, "HEAD") != 0)
-        return error_response(MHD_HTTP_METHOD_NOT_ALLOWED, "this path takes only GET and HEAD");
+    if (!takes_method(route, request->method))
+        return method_refusal(route);
     if (route->file)
         return text_response(MHD_HTTP_OK, route->type, route->file);
 
-    const char *token = node_config(site->node)->http.admin_token;
-    const char *bearer = route->view ? bearer_of(request->authorization) : NULL;
-    if (bearer && !(token && is_admin(token, bearer)))
-        return error_response(MHD_HTTP_UNAUTHORIZED, "that is not this node's http.admin_token");
+    const struct config *latest = node_config(site->node);
+    problem =
+        access_problem(latest, request->credentials, route->view ? OPEN_WITH_LESS : route->access);
+    if (problem)
+        return error_response(MHD_HTTP_UNAUTHORIZED, problem);
+    if (route->act)
+        return route->act(site, request);
     struct question question = question_new(site->config);
     struct refusal refusal = {0};
-    question.with_addresses = bearer;
+    question.with_addresses = is_admin(latest, request->credentials);
     struct response response = !read_question(&question, route, request, &refusal)
                                    ? refusal_response(&refusal)
                                : route->view ? answer_view(site, route->view, &question)

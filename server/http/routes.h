@@ -2,6 +2,8 @@
 #ifndef SERVER_HTTP_ROUTES_H
 #define SERVER_HTTP_ROUTES_H
 
+#include "server/http/access.h"
+#include "server/http/response.h"
 #include "server/stats/monitor.h"
 #include "server/stats/store.h"
 
@@ -25,17 +27,12 @@ struct request_words {
 
 struct http_request {
     const char *method;
-    const char *authorization; /* or NULL */
+    struct credentials credentials;
     struct request_words path;
     struct request_words query; /* a name, then its value */
 };
 
-struct response {
-    unsigned status;
-    const char *type;
-    struct buffer body; /* the caller's to free */
-};
-
+/* Status 100 asks for the body, which is for the verifier. */
 struct response site_answer(struct site *site, const struct http_request *request);
 
 #endif

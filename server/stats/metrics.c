@@ -153,16 +153,21 @@ static void add_pool(struct sheet *sheet, const struct node *node, const struct 
     sheet->labels.size = 0;
 }
 
-static void add_node(struct sheet *sheet, const struct node *node)
+static void add_recorder(struct sheet *sheet, struct recorder_status recorder)
 {
-    struct node_counts counts = node_counts(node);
-    struct recorder_status recorder = recorder_status(node_recorder(node));
-    add_sample(sheet, JUNK, (double)counts.junk);
-    add_histogram(sheet, JOURNAL_BATCHES, &counts.journal_batches, 1);
     add_sample(sheet, BACKLOG, (double)recorder.backlog_bytes);
     add_sample(sheet, GAPS, (double)recorder.gaps);
     add_sample(sheet, REDIS_UP, !*recorder.trouble.text);
     add_sample(sheet, REDIS_LAG, recorder.lag_seconds);
+}
+
+static void add_node(struct sheet *sheet, const struct node *node)
+{
+    struct node_counts counts = node_counts(node);
+    add_sample(sheet, JUNK, (double)counts.junk);
+    add_histogram(sheet, JOURNAL_BATCHES, &counts.journal_batches, 1);
+    if (node_recorder(node))
+        add_recorder(sheet, recorder_status(node_recorder(node)));
     for (size_t i = 0; i < counts.engine_count; i++) {
         add_number_label(sheet, "engine", (double)i); /* two devices can have one name */
         add_label(sheet, "name", counts.engines[i].name);

@@ -83,6 +83,8 @@ json_t *monitor_latency(struct monitor *monitor, const struct pool_config *pool,
 /* A node whose journal is covering for Redis is ready. */
 bool monitor_is_ready(struct monitor *monitor, const struct pool_config *pool, struct failure *why)
 {
+    if (node_is_draining(monitor->node))
+        return FAIL(why, "draining");
     for (size_t i = 0; i < monitor->config->pool_count; i++)
         if ((!pool || pool->index == i) && !node_source_status(monitor->node, i).has_work)
             return FAIL(why, "pool %s has no work", monitor->config->pools[i].name);
@@ -125,7 +127,9 @@ static json_t *pool_report(struct monitor *monitor, const struct pool_config *po
 json_t *monitor_node(struct monitor *monitor)
 {
     struct node_counts counts = node_counts(monitor->node);
-    struct recorder_status recorder = recorder_status(node_recorder(monitor->node));
+    struct recorder_status recorder = {0};
+    if (node_recorder(monitor->node))
+        recorder = recorder_status(node_recorder(monitor->node));
     json_t *pools = json_array(), *engines = json_array();
     for (size_t i = 0; i < monitor->config->pool_count; i++)
         json_array_append_new(pools,

@@ -27,11 +27,12 @@ def serve(tmp_path, redis):
     """Starts servers. Those still running at the end must stop cleanly."""
     servers = []
 
-    def start(env=None, wait=True, **options):
+    def start(env=None, wait=True, without=(), **options):
         directory = tmp_path / f"server{len(servers)}"
         directory.mkdir()
         options.setdefault("data_dir", directory / "data")
-        servers.append(Server(directory, make_config(redis_url=redis.url, **options), env))
+        config = make_config(redis_url=redis.url, **options)
+        servers.append(Server(directory, {k: v for k, v in config.items() if k not in without}, env))
         return servers[-1].start() if wait else servers[-1].launch()
 
     yield start

@@ -139,7 +139,7 @@ class Server:
     def wait_until_ready(self):
         self.wait_for_log("is ready", 300)
         self.ports = [int(p) for p in re.findall(r"listening on \S+:(\d+)", self.log())]
-        self.port = self.ports[0]
+        self.port = self.ports[0] if self.ports else None
         return self
 
     def start(self):

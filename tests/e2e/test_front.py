@@ -1,7 +1,9 @@
 """PROXY headers, TLS, reloading and draining."""
 import json
+import os
 import select
 import signal
+import socket
 import ssl
 import time
 
@@ -10,7 +12,7 @@ import pytest
 from front import connect, make_certificate, proxy_header
 from harness import make_config, run, wait_for
 from miners import Client, Miner, V1Miner
-from web import HTTP, Web
+from web import HTTP, TOKEN, Web
 
 
 def v1_port(**more):
@@ -166,3 +168,21 @@ def test_draining_turns_readiness_off_and_lets_miners_go_in_turn(serve):
     server.wait_for_log("no longer draining")
     assert web.request("/readyz").status == 200
     V1Miner(server.port).earn(1)
+
+
+def test_systemd_is_told_of_each_state_and_tokens_are_reloaded(serve):
+    name = f"assay-test-{os.getpid()}"
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+        manager.bind("\0" + name)
+        manager.settimeout(60)
+        server = serve(env={"NOTIFY_SOCKET": "@" + name}, http=dict(HTTP))
+        assert manager.recv(100) == b"READY=1"
+        server.config["http"]["admin_token"] = TOKEN[::-1]
+        server.config_path.write_text(json.dumps(server.config))
+        server.process.send_signal(signal.SIGHUP)
+        assert [manager.recv(100), manager.recv(100)] == [b"RELOADING=1", b"READY=1"]
+        assert "restart" not in server.log()
+        assert Web(server)("/api/bans", 401, token=TOKEN)
+        assert Web(server)("/api/bans", token=TOKEN[::-1]) == {"bans": []}
+        server.stop()
+        assert manager.recv(100) == b"STOPPING=1"

@@ -24,8 +24,9 @@ def resolve(item):
 
 
 def check_against_openapi(web, template, path, **options):
-    response = web.request(path, **options)
-    described = OPENAPI["paths"][template]["get"]["responses"]
+    (method, operation), = OPENAPI["paths"][template].items()
+    response = web.request(path, method.upper(), **options)
+    described = operation["responses"]
     content = resolve(described.get(str(response.status), described["default"]))["content"]
     form = content[response.getheader("Content-Type").partition(";")[0]]
     if "schema" in form:
@@ -46,9 +47,11 @@ def test_the_server_is_as_its_openapi_file_says(mocks, serve, redis):
     values = {"pool": "main", "miner": "addrminer", "worker": "rig", "prefix": "a", "limit": 100,
               "cursor": 0, "order": "recent", "range": "24h", "reason": "malformed"}
     for template, item in OPENAPI["paths"].items():
-        path = template.format(**values)
+        path = template.format(address="192.0.2.1", **values)
         assert check_against_openapi(web, template, path, token=TOKEN) == 200
         assert "s3c" not in (text := web.request(path).text) and TOKEN not in text
+        if "get" not in item or "security" in item["get"]:
+            continue
         taken = {each["name"] for each in map(resolve, item["get"].get("parameters", []))
                  if each["in"] == "query"}
         for name in values if template.startswith(("/api", "/readyz")) else []:
@@ -93,7 +96,7 @@ def test_addresses_need_the_admin_token(serve):
     miner.earn(1)
     web.await_shares(1)
     assert web(path, token=TOKEN)["workers"][0]["address"] == "%s:%d" % miner.socket.getsockname()
-    for template in OPENAPI["paths"]:
+    for template in (p for p in OPENAPI["paths"] if not p.startswith(("/api/bans", "/api/verify"))):
         public = web.request(template.format(pool="main", miner="alice", worker="default"))
         assert public.status == 200 and "127.0.0.1" not in public.text
     for wrong in TOKEN[:-1], TOKEN * 2, TOKEN.upper():

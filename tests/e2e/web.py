@@ -19,13 +19,13 @@ def part(name):
 
 class Web:
     def __init__(self, server):
-        self.port = int(re.search(r"are at http://127\.0\.0\.1:(\d+)/", server.log())[1])
+        self.port = int(re.search(r"are at http://\S+:(\d+)/", server.log())[1])
         self.url = f"http://127.0.0.1:{self.port}"
 
-    def request(self, path, method="GET", token=None, body=None):
+    def request(self, path, method="GET", token=None, body=None, headers=None):
         """Returns the response, with its `text`."""
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=30)
-        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        headers = {**(headers or {}), **({"Authorization": f"Bearer {token}"} if token else {})}
         connection.request(method, path, body, headers)
         response = connection.getresponse()
         response.text = response.read().decode()
