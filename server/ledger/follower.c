@@ -30,6 +30,7 @@ static bool open_next(struct follower *follower, struct failure *failure)
         if (list.numbers[i] > follower->segment &&
             (!chosen || list.numbers[i] <= follower->sequence + 1))
             chosen = list.numbers[i];
+    follower->oldest_segment = list.numbers[0];
     free(list.numbers);
     follower_close(follower);
     if (!chosen)

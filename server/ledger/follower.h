@@ -9,8 +9,9 @@
 /* Start with `journal` set and all else zero. */
 struct follower {
     struct journal *journal;
-    u64 sequence; /* of the last frame read */
-    u64 segment;  /* that `reader` has open, or 0 */
+    u64 sequence;       /* of the last frame read */
+    u64 segment;        /* that `reader` has open, or 0 */
+    u64 oldest_segment; /* that there was when it opened that one */
     struct segment_reader reader;
 };
 

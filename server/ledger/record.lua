@@ -70,12 +70,26 @@ local last_steps = {} -- these plan what has to wait for all the operations, the
 local notices = {}
 
 -- #include "server/ledger/rounds.lua"
+-- #include "server/ledger/parts.lua"
 -- #include "server/ledger/blocks.lua"
 -- #include "server/ledger/layout.lua"
 -- #include "server/ledger/statistics.lua"
 
+local LAST_STREAM_TIME = '^18446744073709551615%-'
+local checked_streams = {}
+
+local function check_stream(key)
+  local facts = read('XLEN', key) and redis.pcall('XINFO', 'STREAM', key) -- an error if it is new
+  for i = 1, #facts, 2 do
+    if facts[i] == 'last-generated-id' and facts[i + 1]:find(LAST_STREAM_TIME) then
+      refuse(key, 'its ids are used up')
+    end
+  end
+  return true
+end
+
 function operations.append(key, at)
-  read('XLEN', key)
+  checked_streams[key] = checked_streams[key] or check_stream(key)
   plan(appends, 'XADD', key, 'MAXLEN', '~', stream_length, '*', 'shares', ARGV[at])
   return at + 1
 end
@@ -121,7 +135,7 @@ for i = #last_steps, 1, -1 do
   last_steps[i]()
 end
 
--- Appends go first: they alone can still fail (on a stream whose ids are used up).
+-- Before Redis 7 a user's rights cannot be checked ahead. A refused append then costs no work.
 for _, list in ipairs({appends, writes}) do
   for _, command in ipairs(list) do
     redis.call(unpack(command))

@@ -112,41 +112,56 @@ static bool follow_cursor(struct recorder *recorder, u64 *cursor, struct failure
     return true;
 }
 
-static enum progress gather(struct recorder *recorder, u64 *gaps, struct failure *failure)
+/* The frames of one call: those after the sequence `start`, up to `end`, all of one segment. */
+struct stretch {
+    u64 start, end, segment, gaps;
+};
+
+static enum progress gather(struct recorder *recorder, struct stretch *stretch,
+                            struct failure *failure)
 {
+    struct follower *follower = &recorder->follower;
+    *stretch = (struct stretch){.start = follower->sequence, .end = follower->sequence};
     while (!tally_is_full(recorder->tally)) {
         struct frame frame;
         bool gap;
-        enum frame_result result = follower_next(&recorder->follower, &frame, &gap, failure);
+        enum frame_result result = follower_next(follower, &frame, &gap, failure);
         if (result != FRAME_READ)
             return result == FRAME_NONE ? CAUGHT_UP : FAILED;
-        *gaps += gap;
-        *gaps += !tally_add(recorder->tally, &frame);
+        if (stretch->segment && stretch->segment != follower->segment) {
+            follower_seek(follower, stretch->end);
+            break;
+        }
+        stretch->segment = follower->segment;
+        stretch->end = frame.sequence;
+        stretch->gaps += gap;
+        stretch->gaps += !tally_add(recorder->tally, &frame);
     }
     return MORE_WAITING;
 }
 
-static void start_call(struct recorder *recorder, struct script_call *call, u64 cursor, u64 gaps)
+static void start_call(struct recorder *recorder, struct script_call *call, u64 cursor,
+                       struct stretch stretch)
 {
     arguments_add_text(&call->keys, recorder->node_key.text);
     arguments_add_text(&call->values, recorder->cursor_field);
     arguments_add_number(&call->values, cursor);
-    arguments_add_number(&call->values, recorder->follower.sequence);
+    arguments_add_number(&call->values, stretch.end);
     arguments_add_number(&call->values, recorder->config->stream_entries);
     arguments_add_number(&call->values, (u64)IDLE_KEY_SECONDS);
-    if (gaps) {
+    arguments_add_text(&call->keys, recorder->node_key.text);
+    arguments_add_text(&call->values, "segment");
+    arguments_add_number(&call->values, stretch.segment);
+    arguments_add_number(&call->values, recorder->follower.oldest_segment);
+    arguments_add_number(&call->values, stretch.start);
+    if (stretch.gaps) {
         arguments_add_text(&call->keys, recorder->node_key.text);
         arguments_add_text(&call->values, "add");
         arguments_add_number(&call->values, 1);
         arguments_add_text(&call->values, "journal_gaps");
-        arguments_add_number(&call->values, gaps);
+        arguments_add_number(&call->values, stretch.gaps);
     }
 }
-
-/* A call that Redis is working on. */
-struct stretch {
-    u64 end, gaps;
-};
 
 static bool await_stretch(struct recorder *recorder, struct stretch sent, struct failure *failure)
 {
@@ -173,28 +188,27 @@ static enum progress flush(struct recorder *recorder, struct failure *failure)
         !keep_epoch(recorder, failure) || !follow_cursor(recorder, &cursor, failure) ||
         !memo_compare(recorder->memo, recorder->redis, recorder->recorded, failure))
         return FAILED;
-    struct stretch sent = {recorder->recorded, 0};
+    struct stretch sent = {.end = recorder->recorded}, next;
     enum progress progress = MORE_WAITING;
     for (int calls = 0; progress == MORE_WAITING && calls < CALLS_IN_A_ROW; calls++) {
-        u64 gaps = 0;
-        progress = gather(recorder, &gaps, failure);
-        if (recorder->follower.sequence == sent.end)
+        progress = gather(recorder, &next, failure);
+        if (next.end == sent.end)
             break;
         struct script_call call = {0};
         bool has_block = tally_has_block(recorder->tally);
-        start_call(recorder, &call, cursor, gaps);
+        start_call(recorder, &call, cursor, next);
         tally_drain(recorder->tally, &call);
-        bool fine = await_stretch(recorder, sent, failure) &&
-                    (!has_block || memo_offer(recorder->memo, recorder->redis,
-                                              recorder->follower.sequence, failure)) &&
-                    redis_send_script(recorder->redis, recorder->script_sha, &call.keys,
-                                      &call.values, failure);
+        bool fine =
+            await_stretch(recorder, sent, failure) &&
+            (!has_block || memo_offer(recorder->memo, recorder->redis, next.end, failure)) &&
+            redis_send_script(recorder->redis, recorder->script_sha, &call.keys, &call.values,
+                              failure);
         buffer_free(&call.keys.wire);
         buffer_free(&call.values.wire);
         if (!fine)
             return FAILED;
-        cursor = recorder->follower.sequence;
-        sent = (struct stretch){cursor, gaps};
+        cursor = next.end;
+        sent = next;
     }
     return await_stretch(recorder, sent, failure) ? progress : FAILED;
 }

@@ -6,6 +6,7 @@
 #include "server/ledger/history.h"
 #include "server/ledger/layout.h"
 #include "server/ledger/rounds.h"
+#include "server/ledger/share_line.h"
 #include "server/ledger/worth.h"
 
 #include <math.h>
@@ -131,40 +132,12 @@ static void end_stream_entry(struct tally *tally, struct account *pool)
     pool->lines.size = 0;
 }
 
-static void add_word(struct buffer *line, const char *word)
-{
-    buffer_add(line, " ", 1);
-    buffer_add_text(line, word);
-}
-
-static void add_hex_word(struct buffer *line, struct span bytes)
-{
-    add_word(line, bytes.size ? "" : "-");
-    buffer_add_hex(line, bytes.data, bytes.size);
-}
-
 static void add_line(struct tally *tally, struct account *worker,
                      const struct record_reader *reader)
 {
-    const struct share_record *share = &reader->share;
     struct account *pool = worker->parent->parent;
     struct buffer *line = &pool->lines;
-    buffer_add_decimal(line, share->unix_milliseconds);
-    add_word(line, verdict_name(share->verdict));
-    add_word(line, worker->parent->escaped);
-    add_word(line, worker->escaped);
-    if (share->has_job) {
-        add_word(line, "");
-        work_format(line, reader->job.difficulty);
-        add_word(line, "");
-        buffer_add_decimal(line, reader->job.height);
-        add_hex_word(line, reader->job.id);
-    } else {
-        add_word(line, "- - -");
-    }
-    add_hex_word(line, share->nonce);
-    add_word(line, "");
-    buffer_add_decimal(line, tally->config->node);
+    share_line_add(line, reader, worker->parent->escaped, worker->escaped, tally->config->node);
     buffer_add(line, "\n", 1);
     if (line->size >= STREAM_ENTRY_BYTES)
         end_stream_entry(tally, pool);
@@ -344,7 +317,7 @@ static void add_operations(struct tally *tally, struct script_call *call, struct
         end_stream_entry(tally, account);
         stakes_drain(&account->stakes, account->escaped, call);
         start_operation(tally, call, "mark", "cursors", account);
-        start_operation(tally, call, "add", "totals", account);
+        start_operation(tally, call, "total", "totals", account);
         add_counters(tally, &call->values, account);
         start_operation(tally, call, "history", "history", account);
         add_history(tally, &call->values, account);

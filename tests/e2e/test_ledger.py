@@ -165,7 +165,7 @@ def test_only_totals_and_the_round_are_kept_for_ever(serve, redis):
     assert 0 < len(redis.stream()) < 2000
     lasting = {key for key in redis("keys", "assay:{main}:*") if redis("ttl", key) == ["-1"]}
     assert lasting == {"assay:{main}:" + kind
-                       for kind in ["totals", "round", "round_work", "shares", "cursors"]}
+                       for kind in ["totals", "round", "round_work", "shares", "cursors", "parts"]}
 
 
 @pytest.mark.parametrize("url", ["redis://:p%40ss@127.0.0.1:{port}/3", "unix://:p@ss@{socket}?db=3",
