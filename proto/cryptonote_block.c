@@ -47,7 +47,7 @@ static bool read_header(struct block_template *block, struct fields *blob, struc
     u64 version = take_number(&fields);
     take_number(&fields); /* the version that the miner votes for */
     take_number(&fields); /* the time */
-    if (fields.broken || fields.rest.size || version > INT8_MAX)
+    if (!header || fields.broken || fields.rest.size || version > INT8_MAX)
         return FAIL(failure, "the nonce is not at byte 39 of the header, where miners expect it");
     buffer_add(&block->header, header, CN_NONCE_OFFSET);
     buffer_add_zeros(&block->header, CN_NONCE_BYTES);
@@ -65,7 +65,8 @@ static bool read_transaction(struct block_template *block, struct fields *blob, 
         return FAIL(failure, "the miner transaction is not of version 1 or 2 with one input");
     block->height = take_number(blob);
     for (u64 outputs = take_number(blob); outputs; outputs--) {
-        block->reward += take_number(blob);
+        if (__builtin_add_overflow(block->reward, take_number(blob), &block->reward))
+            return FAIL(failure, "the miner transaction pays out 2^64 or more");
         u8 tag = take_byte(blob);
         if (tag != TX_OUTPUT_KEY && tag != TX_OUTPUT_TAGGED_KEY)
             return FAIL(failure, "the miner transaction has an output of unknown type %u", tag);

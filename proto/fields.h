@@ -50,14 +50,18 @@ static inline struct span take_bytes(struct fields *fields, u64 size)
     return (struct span){rest.data, size};
 }
 
+/* Only in its shortest form and within 64 bits, so that no number has two spellings. */
 static inline u64 take_number(struct fields *fields)
 {
     u64 value = 0;
     const u8 *byte;
     for (unsigned shift = 0; shift < 64 && (byte = take_bytes(fields, 1).data); shift += 7) {
         value |= (u64)(*byte & 127) << shift;
-        if (*byte < 128)
+        if (*byte >= 128)
+            continue;
+        if (!shift || (*byte && value >> shift == *byte))
             return value;
+        break;
     }
     fields->broken = true;
     return 0;

@@ -12,6 +12,8 @@ enum {
     PROXIED = 0x21,
     TCP4 = 0x11,
     TCP6 = 0x21,
+    LAST_FAMILY = 3,   /* AF_UNIX */
+    LAST_PROTOCOL = 2, /* datagrams */
 };
 
 static bool could_start_with(const uint8_t *bytes, size_t size, const char *start, size_t length)
@@ -63,6 +65,7 @@ static enum proxy_result read_binary(struct proxy_header *header, const uint8_t 
     size_t width = transport == TCP4 ? 4 : transport == TCP6 ? 16 : 0;
     header->size = BINARY_FIXED + (size_t)(bytes[14] << 8 | bytes[15]);
     if ((command != LOCAL && command != PROXIED) || header->size > PROXY_HEADER_MAX ||
+        transport >> 4 > LAST_FAMILY || (transport & 15) > LAST_PROTOCOL ||
         (width && header->size < BINARY_FIXED + 2 * width + 4))
         return PROXY_BAD;
     if (size < header->size)

@@ -85,6 +85,29 @@ TEST(a_template_that_is_cut_changed_or_lengthened_is_refused)
     json_decref(vectors);
 }
 
+TEST(a_reward_that_would_wrap_around_is_refused)
+{
+    for (u64 second = 0; second < 2; second++) {
+        struct buffer blob = {0}, hex = {0};
+        buffer_add_text(&blob, "\1\1\x80\x80\x80\x80\6");
+        buffer_add_zeros(&blob, HASH_BYTES + CN_NONCE_BYTES);
+        buffer_add_text(&blob, "\1\x3d\1\xff\1\2");
+        for (int output = 0; output < 2; output++) {
+            buffer_add_varint(&blob, output ? second : UINT64_MAX);
+            buffer_add_text(&blob, "\2thirty-two bytes of a public key");
+        }
+        buffer_add_varint(&blob, 8);
+        buffer_add_zeros(&blob, 8 + 1);
+        buffer_add_hex(&hex, (const u8 *)blob.data, blob.size);
+        json_t *result = json_pack("{ss si si}", "blocktemplate_blob", hex.data, "reserved_offset",
+                                   (int)blob.size - 9, "difficulty", 1);
+        assert_int_equal(reads(result, &(struct failure){""}), !second);
+        json_decref(result);
+        buffer_free(&blob);
+        buffer_free(&hex);
+    }
+}
+
 /* The expected values are Python's, most significant byte first. */
 static void expect_target(const u8 target[HASH_BYTES], const char *hex)
 {
@@ -175,6 +198,7 @@ TEST(an_address_needs_its_checksum_and_network)
 
 RUN_TESTS(cmocka_unit_test(blocks_are_the_ones_that_monerod_accepted),
           cmocka_unit_test(a_template_that_is_cut_changed_or_lengthened_is_refused),
+          cmocka_unit_test(a_reward_that_would_wrap_around_is_refused),
           cmocka_unit_test(a_network_target_takes_all_128_bits_of_a_difficulty),
           cmocka_unit_test(compact_targets_go_both_ways),
           cmocka_unit_test(a_coinbase_starts_with_its_height_in_the_shortest_form),

@@ -56,6 +56,8 @@ TEST(anything_else_is_refused)
     expect_bad(BYTES(BINARY "\x11\x11\0\x0c"));
     expect_bad(BYTES(BINARY "\x21\x11\0\x0b"));
     expect_bad(BYTES(BINARY "\x21\x11\xff\xff"));
+    expect_bad(BYTES(BINARY "\x21\x41\0\0"));
+    expect_bad(BYTES(BINARY "\x21\x13\0\0"));
     uint8_t endless[107] = "PROXY ";
     expect_bad(endless, sizeof endless);
 }
