@@ -77,7 +77,6 @@ static void compare(struct caller *caller, enum verdict replayed)
     enum verdict captured = captured_verdict(caller, sent.number);
     if (captured != NO_VERDICT && !caller->player->closed) {
         playback->compared++;
-
         if (captured != replayed)
             note_difference(playback, &(struct difference){caller->number,
                                                            sent.number,
@@ -112,7 +111,6 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
 {
     struct caller *caller = CONTAINER_OF(stream, struct caller, tcp);
     if (size < 0) {
-
         hang_up(caller);
         return;
     }

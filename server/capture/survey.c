@@ -3,9 +3,6 @@
 #include "proto/memory.h"
 #include "server/capture/reader.h"
 
-/* Loops number their connections before they write, so numbers come a little out of order. */
-enum { NUMBERS_AHEAD_MAX = 1 << 20 };
-
 static const struct algo *algo_of(const json_t *pool)
 {
     return algo_find(json_text_member(pool, "algo"));
@@ -28,8 +25,9 @@ static bool add_port(struct survey *survey, const struct event *event)
         json_object_set_new(port, "target_digits", json_integer(event->numbers[0] ? 8 : 16));
         json_object_set_new(port, "nicehash", json_boolean(event->numbers[1]));
     }
-    survey->port_count++;
-    return json_array_append_new(json_object_get(pool, "ports"), port) == 0;
+    bool added = json_array_append_new(json_object_get(pool, "ports"), port) == 0;
+    survey->port_count += added;
+    return added;
 }
 
 static bool add_block(struct survey *survey, const struct event *event)
@@ -41,10 +39,11 @@ static bool add_block(struct survey *survey, const struct event *event)
     return block;
 }
 
+/* Loops number their connections before they write, so numbers come out of order; but a file holds
+ * fewer connections than bytes. */
 static bool add_connection(struct survey *survey, const struct event *event)
 {
-    if (event->connection > survey->connection_count + NUMBERS_AHEAD_MAX ||
-        event->numbers[0] >= survey->port_count)
+    if (event->connection >= survey->file_size || event->numbers[0] >= survey->port_count)
         return false;
     for (; survey->connection_count <= event->connection; survey->connection_count++) {
         size_t count = survey->connection_count;
@@ -58,6 +57,13 @@ static bool add_connection(struct survey *survey, const struct event *event)
     return true;
 }
 
+/* An object or "junk". The player waits for one answer to each, and nothing else is sure of one. */
+static bool is_one_line(struct span line)
+{
+    const char *text = line.data;
+    return line.size && (*text == '{' || *text == 'j') && !memchr(text, '\n', line.size);
+}
+
 static bool add_event(struct survey *survey, const struct event *event)
 {
     if (event->type == EVENT_PORT || event->type == EVENT_BLOCK || event->type == EVENT_OPEN)
@@ -68,8 +74,12 @@ static bool add_event(struct survey *survey, const struct event *event)
         return false;
     struct buffer *verdicts = &survey->verdicts[event->connection];
     if (event->type == EVENT_LINE) {
+        if (!is_one_line(event->bytes[0]))
+            return false;
         buffer_add(verdicts, &(u8){NO_VERDICT}, 1);
     } else if (event->type == EVENT_CLOSE) {
+        if (!survey->open)
+            return false;
         survey->open--;
     } else if (event->type == EVENT_VERDICT) {
         if (event->numbers[0] >= verdicts->size || event->numbers[1] >= VERDICT_COUNT)
@@ -84,7 +94,7 @@ bool survey_take(struct survey *survey, const char *path, struct failure *failur
     struct capture_reader reader;
     if (!capture_reader_open(&reader, path, failure))
         return false;
-    *survey = (struct survey){.pools = json_array()};
+    *survey = (struct survey){.pools = json_array(), .file_size = reader.frames.size};
     for (struct event event; capture_next(&reader, &event) && add_event(survey, &event);)
         survey->events++;
     survey->whole = reader.whole;
@@ -93,7 +103,7 @@ bool survey_take(struct survey *survey, const char *path, struct failure *failur
     if (survey->port_count)
         return true;
     survey_free(survey);
-    return FAIL(failure, "%s is cut off before its first event", path);
+    return FAIL(failure, "%s is cut off or damaged before its first event", path);
 }
 
 void survey_free(struct survey *survey)

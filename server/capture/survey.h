@@ -16,7 +16,7 @@ struct survey {
     size_t connection_count;
     u64 open, most_open; /* connections at once */
     u64 events;          /* that are sound */
-
+    u64 file_size;
     bool whole;
 };
 
