@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include <string.h>
-
 bool cn_target_read(struct cn_target *target, const u8 *wire, u32 size)
 {
     if (size != 4 && size != 8)

@@ -2,10 +2,10 @@
 
 #include "hashcore/hex.h"
 
-#include <string.h>
-
 #include <ctype.h>
 #include <math.h>
+#include <string.h>
+#include <strings.h>
 
 static bool starts_with(const char *text, size_t size, const char *prefix)
 {
@@ -59,8 +59,8 @@ bool json_whole(const json_t *value, u128 *whole)
 {
     const char *text = json_string_value(value);
     if (text)
-        return strncmp(text, "0x", 2) == 0 ? read_digits(text + 2, 16, whole)
-                                           : read_digits(text, 10, whole);
+        return strncasecmp(text, "0x", 2) == 0 ? read_digits(text + 2, 16, whole)
+                                               : read_digits(text, 10, whole);
     double number = json_number_value(value);
     if (!json_is_number(value) || number < 0 || number >= 0x1p128 || number != floor(number))
         return false;

@@ -4,7 +4,6 @@
 
 #include "hashcore/header/work.h"
 #include "proto/block_template.h"
-#include "proto/wide_target.h"
 
 /* The coinbase's room holds a salt for each job, sent as the end of coinb1, and both extranonces.
  */
@@ -25,7 +24,6 @@ static inline u32 v1_header_field(const struct block_template *block, u32 offset
 }
 
 chain_hash sha256d;
-#define v1_meets_target meets_wide_target
 
 /* Also gives its hash. */
 void v1_add_coinbase(struct buffer *out, u8 hash[HASH_BYTES], const struct block_template *block,

@@ -1,5 +1,6 @@
 #include "proto/work.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -52,9 +53,13 @@ struct work work_rounded(double number, int significant_digits)
 
 struct work work_of_double(double number)
 {
-    char text[32]; /* any decimal of up to 15 digits survives the trip through a double */
-    snprintf(text, sizeof text, "%.14e", number);
-    return work_rounded(number, strtod(text, NULL) == number ? 15 : 17);
+    int count = DBL_DIG; /* any decimal of up to this many survives the trip through a double */
+    for (char text[32]; count < DBL_DECIMAL_DIG; count++) {
+        snprintf(text, sizeof text, "%.*e", count - 1, number);
+        if (strtod(text, NULL) == number)
+            break;
+    }
+    return work_rounded(number, count);
 }
 
 void work_format(struct buffer *out, struct work work)

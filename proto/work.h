@@ -32,6 +32,7 @@ static inline struct work work_of_units(u128 units)
     return (struct work){units / WORK_ONE, (u64)(units % WORK_ONE)};
 }
 
+/* The whole part must be below 2^64. */
 static inline double work_to_double(struct work work)
 {
     return (double)(u64)work.whole + (double)work.fraction / (double)WORK_ONE;

@@ -2,6 +2,7 @@
 
 #include "proto/cryptonote_job.h"
 #include "proto/v1_job.h"
+#include "proto/wide_target.h"
 #include "server/jobs/block.h"
 #include "server/ledger/worth.h"
 

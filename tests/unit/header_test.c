@@ -2,6 +2,7 @@
 #include "hashcore/host.h"
 #include "hashcore/primitives/sha256.h"
 #include "proto/v1_stratum.h"
+#include "proto/wide_target.h"
 #include "tests/unit/engines.h"
 
 enum { CASES_MAX = 64, LONG_BATCH = 1201, RANDOM_JOBS = 150 };
@@ -203,15 +204,15 @@ TEST(a_tie_on_the_top_word_is_settled_on_all_256_bits)
 {
     u8 target[HASH_BYTES], hash[HASH_BYTES];
     memset(target, 0x80, sizeof target);
-    assert_true(v1_meets_target(target, target));
+    assert_true(meets_wide_target(target, target));
     for (size_t at = 0; at < HASH_BYTES; at++) {
         memcpy(hash, target, sizeof hash);
         memset(hash, 0xff, at);
         hash[at] = 0x7f;
-        assert_true(v1_meets_target(hash, target));
+        assert_true(meets_wide_target(hash, target));
         memset(hash, 0, at);
         hash[at] = 0x81;
-        assert_false(v1_meets_target(hash, target));
+        assert_false(meets_wide_target(hash, target));
     }
 }
 

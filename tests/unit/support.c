@@ -1,5 +1,9 @@
 #include "tests/unit/support.h"
 
+#include "hashcore/bytes.h"
+
+#include <xxhash.h>
+
 json_t *load_vectors(const char *name)
 {
     char path[128];
@@ -23,6 +27,14 @@ uint32_t vector_bytes(const json_t *vector, const char *key, uint8_t *bytes, siz
     assert_true(size <= room);
     assert_true(json_hex(text, bytes, size));
     return (uint32_t)size;
+}
+
+u64 seeded_number(void)
+{
+    static u64 count;
+    u8 bytes[8];
+    store_le(bytes, count++, sizeof bytes);
+    return XXH64(bytes, sizeof bytes, 0);
 }
 
 void assert_buffer_is(struct buffer *buffer, const char *text)

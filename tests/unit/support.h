@@ -27,6 +27,9 @@ json_t *load_vectors(const char *name);
 /* Decodes a hex member that must fit in `room`, and returns its size. */
 uint32_t vector_bytes(const json_t *vector, const char *key, uint8_t *bytes, size_t room);
 
+/* The same sequence in every run, on any machine. */
+u64 seeded_number(void);
+
 /* Also frees the buffer. */
 void assert_buffer_is(struct buffer *buffer, const char *text);
 

@@ -2,6 +2,8 @@
 
 #include "tests/unit/support.h"
 
+#include <math.h>
+
 #define SHARE_SECONDS 10.0
 
 /* A steady miner for `seconds`, reviewed twice a second. Returns the last difficulty. */
@@ -51,7 +53,29 @@ TEST(overload_raises_it_and_never_lowers_it)
     assert_int_equal(simulate(1024, 0, 3600, true, &changes), 1024);
 }
 
+/* The rule in whole numbers, which need no square root. It must hold at any scale of difficulty. */
+TEST(it_moves_only_for_more_than_two_deviations_and_toward_the_pace)
+{
+    for (int round = 0; round < 20000; round++) {
+        int64_t expected = 1 + (int64_t)(seeded_number() % 100),
+                seen = (int64_t)(seeded_number() % (u64)(expected * (1 + round % 9))),
+                excess = seen - expected;
+        bool overloaded = round % 2, is_luck = excess * excess <= 4 * expected;
+        double difficulty = ldexp(1 + (double)(seeded_number() % 1000), round % 114 - 60);
+        struct vardiff vardiff = {.work = (double)seen * difficulty};
+        double now = (double)expected * SHARE_SECONDS * (overloaded ? 4 : 1);
+        double factor = vardiff_review(&vardiff, difficulty, SHARE_SECONDS, now, overloaded);
+        if (is_luck || (excess > 0 ? seen < 8 : overloaded))
+            assert_true(factor == 1);
+        else if (seen >= 4 * expected || 2 * seen <= expected)
+            assert_true(factor == (excess > 0 ? VARDIFF_MOST_UP : VARDIFF_MOST_DOWN));
+        else
+            assert_int_equal(llround(factor * (double)expected), seen);
+    }
+}
+
 RUN_TESTS(cmocka_unit_test(it_converges_from_both_sides),
           cmocka_unit_test(it_leaves_a_right_difficulty_alone),
           cmocka_unit_test(it_falls_without_any_share),
-          cmocka_unit_test(overload_raises_it_and_never_lowers_it))
+          cmocka_unit_test(overload_raises_it_and_never_lowers_it),
+          cmocka_unit_test(it_moves_only_for_more_than_two_deviations_and_toward_the_pace))
