@@ -15,6 +15,8 @@ file(GLOB_RECURSE kernel_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/hashcor
 embed_text(primitives_test primitives_source unit/primitives.cl unit/primitives.h ${kernel_headers}
            hashcore_tables ${PROJECT_BINARY_DIR}/hashcore/tables.h)
 
+add_subdirectory(fuzz)
+
 # Preloaded into the program, so it must not need a sanitizer's runtime.
 add_library(faults MODULE e2e/faults.c)
 target_compile_options(faults PRIVATE -fno-sanitize=all)

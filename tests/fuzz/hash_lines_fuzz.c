@@ -1,0 +1,38 @@
+/* The input is for `assay hash` or POST /api/verify. Each line gives a task that an engine can
+ * take, or a reason; either way its answer is a line of JSON. */
+#include "proto/lines.h"
+#include "server/verify/hash_line.h"
+#include "tests/fuzz/support.h"
+
+static void check_line(const struct line *given)
+{
+    char *text = copy_of((struct span){given->text, given->size});
+    struct hash_line line = {0};
+    bool taken = hash_line_read(&line, text, given->size);
+    free(text);
+    const struct hash_item *item = &line.task.item;
+    if (taken) {
+        REQUIRE(item->length >= algo_min_input(item->algo) &&
+                item->length <= algo_max_input(item->algo));
+        REQUIRE(!algo_needs_seed(item->algo) || item->seed);
+    }
+    struct buffer out = {0};
+    hash_line_write(&line, &out);
+    json_t *answer = take_json_line(&out);
+    REQUIRE(*json_text_member(answer, taken ? "hash" : "error"));
+    REQUIRE(json_object_size(answer) == (taken && line.has_target ? 2 : 1));
+    json_decref(answer);
+    hash_line_free(&line);
+}
+
+int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+{
+    enum { LINES_MAX = 8 }; /* more would only be slower */
+    struct lines lines = {0};
+    struct line line;
+    lines_add(&lines, (const char *)data, size);
+    for (int i = 0; i < LINES_MAX && lines_next(&lines, HASH_LINE_MAX, &line); i++)
+        check_line(&line);
+    lines_free(&lines);
+    return 0;
+}
