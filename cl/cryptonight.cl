@@ -1,20 +1,21 @@
-/* CryptoNight's kernels that use the scratchpad. They are built for one BASE and set of TWEAKS. */
+/* The stages of CryptoNight that use the scratchpad, built for one BASE and set of TWEAKS.
+ *
+ * They are one kernel so that they can share a compute unit. A GPU may split a unit's memory
+ * between cache and local memory to suit a kernel, and keep out any that would split it otherwise.
+ */
 #include "cl/cryptonight_layout.h"
 
-INLINE struct cn_variant as_built(struct cn_variant variant)
-{
-    variant.base = BASE;
-    variant.tweaks = TWEAKS;
-    return variant;
-}
-
-/* Every work-item of the group must call this. */
-INLINE void load_aes_tables(__local u32 *tables)
-{
-    for (u32 i = get_local_id(0); i < AES_TABLE_WORDS; i += get_local_size(0))
-        tables[i] = aes_columns[i];
-    group_wait();
-}
+/* What one stage needs beside the AES tables. */
+union room {
+    cell relays[CN_GROUP_MAX / CN_STREAMS * CN_RELAY_CELLS];
+    struct cn_board boards[CN_GROUP_MAX / CN_PARTS];
+#ifdef RUNS_PROGRAMS
+    struct {
+        struct cn_program program;
+        u32 registers[CN_REGISTERS * CN_GROUP_MAX];
+    } machines;
+#endif
+};
 
 /* Each `team` work-items share a slot. Teams beyond the last slot repeat its work, in the same
  * group, for loops in which the whole group must wait together. */
@@ -24,71 +25,81 @@ INLINE __global struct cn_slot *team_slot(__global struct cn_slot *slots, __glob
     return slots + list[min((u32)get_global_id(0) / team, count - 1)];
 }
 
-INLINE void run_streams(SLOT_PARAMETERS, ARENA_PARAMETERS, __local u32 *tables,
-                        __local cell *relays, bool folds)
+INLINE void run_streams(SLOT_PARAMETERS, ARENA_PARAMETERS, aes_tables tables,
+                        __local union room *room, bool folds)
 {
-    load_aes_tables(tables);
     bool waits = folds ? cn_fold_blends(variant) : variant.tweaks & CN_HEAVY;
     if (!waits && get_global_id(0) / CN_STREAMS >= count)
         return;
     __global struct cn_slot *slot = team_slot(slots, list, count, CN_STREAMS);
     __global cell *scratchpad = arena_address(slot->place, ARENA_ARGUMENTS);
     struct cn_streams streams = {tables, get_local_id(0) % CN_STREAMS, 1,
-                                 relays + get_local_id(0) / CN_STREAMS * CN_RELAY_CELLS};
+                                 room->relays + get_local_id(0) / CN_STREAMS * CN_RELAY_CELLS};
     if (folds)
         cn_fold(variant, streams, slot->state, scratchpad);
     else
         cn_fill(variant, streams, slot->state, scratchpad);
 }
 
-#define STREAM_KERNEL(name, folds) \
-    __kernel void name(SLOT_PARAMETERS, ARENA_PARAMETERS) \
-    { \
-        __local u32 tables[AES_TABLE_WORDS]; \
-        __local cell relays[CN_GROUP_MAX / CN_STREAMS * CN_RELAY_CELLS]; \
-        run_streams(slots, list, count, as_built(variant), ARENA_ARGUMENTS, tables, relays, \
-                    folds); \
-    }
-
-STREAM_KERNEL(fill, false)
-STREAM_KERNEL(fold, true)
-
-/* One slice of the main loop. Only one work-item in `spacing` has a hash: those that run in step
- * all wait for the slowest of their memory accesses, so the fewer of them the better. */
-#ifndef WALKS_FLOATS
-__kernel void walk(SLOT_PARAMETERS, ARENA_PARAMETERS, u32 iterations, u32 spacing,
-                   __global const struct cn_program *programs)
+/* Only one work-item in `spacing` has a hash: those that run in step all wait for the slowest of
+ * their memory accesses, so the fewer of them the better. */
+INLINE void walk(SLOT_PARAMETERS, ARENA_PARAMETERS, aes_tables tables, __local union room *room,
+                 u32 iterations, u32 spacing, __global const struct cn_program *programs)
 {
-    __local u32 tables[AES_TABLE_WORDS], registers[CN_REGISTERS * CN_GROUP_MAX];
-    load_aes_tables(tables);
-    if (get_global_id(0) / spacing >= count || get_global_id(0) % spacing)
+    __global const u32 *bounds = list + count + get_group_id(0);
+    u32 member = get_local_id(0) / spacing;
+    struct cn_machine machine = {0};
+#ifdef RUNS_PROGRAMS /* read from global memory, it would queue behind the scratchpads' misses */
+    if (get_local_id(0) == 0)
+        room->machines.program = programs[slots[list[bounds[0]]].program];
+    group_wait();
+    machine.program = &room->machines.program;
+    machine.registers = room->machines.registers + member;
+    machine.stride = CN_GROUP_MAX;
+#endif
+    if (bounds[0] + member >= bounds[1] || get_local_id(0) % spacing)
         return;
-    variant = as_built(variant);
-    __global struct cn_slot *slot = team_slot(slots, list, count, spacing);
+    __global struct cn_slot *slot = slots + list[bounds[0] + member];
     __global cell *scratchpad = arena_address(slot->place, ARENA_ARGUMENTS);
-    struct cn_machine machine = {programs + slot->program, registers + get_local_id(0),
-                                 CN_GROUP_MAX};
     struct cn_walk current = slot->walk;
     for (; iterations; iterations--) {
         cn_step_aes(variant, tables, machine, &current, scratchpad);
-        cn_step_multiply(variant, &current, scratchpad);
+        cn_step_multiply(variant, machine, &current, scratchpad);
         cn_step_divide(variant, &current, scratchpad);
     }
     cn_walk_keep(variant, &current, &slot->walk);
 }
-#else
-/* One slice of cn/gpu's, with a work-item for each part. */
-__kernel void walk(SLOT_PARAMETERS, ARENA_PARAMETERS, u32 iterations)
+
+INLINE void walk_floats(SLOT_PARAMETERS, ARENA_PARAMETERS, __local union room *room, u32 iterations)
 {
-    __local struct cn_board boards[CN_GROUP_MAX / CN_PARTS];
-    variant = as_built(variant);
     __global struct cn_slot *slot = team_slot(slots, list, count, CN_PARTS);
     __global cell *scratchpad = arena_address(slot->place, ARENA_ARGUMENTS);
     struct cn_walk current = slot->walk;
     for (; iterations; iterations--)
-        cn_step_floats(variant, &current, scratchpad, boards + get_local_id(0) / CN_PARTS,
+        cn_step_floats(variant, &current, scratchpad, room->boards + get_local_id(0) / CN_PARTS,
                        get_local_id(0) % CN_PARTS, 1);
     if (get_local_id(0) % CN_PARTS == 0)
         cn_walk_keep(variant, &current, &slot->walk);
 }
-#endif
+
+__kernel void run_stage(SLOT_PARAMETERS, ARENA_PARAMETERS, struct cn_task task,
+                        __global const struct cn_program *programs)
+{
+    __local u32 all_tables[AES_TABLE_WORDS];
+    __local union room room;
+    for (u32 i = get_local_id(0); i < AES_TABLE_WORDS; i += get_local_size(0))
+        all_tables[i] = aes_columns[i / AES_COPIES];
+    group_wait();
+    aes_tables tables = all_tables + get_local_id(0) % AES_COPIES;
+    variant.base = BASE;
+    variant.tweaks = TWEAKS;
+    if (task.stage == CN_FILL)
+        run_streams(slots, list, count, variant, ARENA_ARGUMENTS, tables, &room, false);
+    else if (task.stage == CN_FOLD)
+        run_streams(slots, list, count, variant, ARENA_ARGUMENTS, tables, &room, true);
+    else if (variant.base == CN_BASE_GPU)
+        walk_floats(slots, list, count, variant, ARENA_ARGUMENTS, &room, task.iterations);
+    else
+        walk(slots, list, count, variant, ARENA_ARGUMENTS, tables, &room, task.iterations,
+             task.spacing, programs);
+}

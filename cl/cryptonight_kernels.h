@@ -5,12 +5,14 @@
 #include "cl/workshop.h"
 #include "hashcore/cryptonight/variant.h"
 
-enum cn_kernel { ABSORB, FILL, WALK, FOLD, FINISH, CN_KERNELS };
+struct cn_kernels {
+    struct kernel absorb, run_stage, finish;
+};
 
-/* `kernels` start zeroed, and must be closed even after a failure. It refuses a device whose
- * floating point falls short of what the variant needs. */
-bool cn_kernels_open(struct kernel kernels[CN_KERNELS], const struct workshop *workshop,
+/* `kernels` is zeroed. Close it even if this fails. It refuses a device whose floating point falls
+ * short of what the variant needs. */
+bool cn_kernels_open(struct cn_kernels *kernels, const struct workshop *workshop,
                      struct cn_variant variant, struct failure *failure);
-void cn_kernels_close(struct kernel kernels[CN_KERNELS]);
+void cn_kernels_close(struct cn_kernels *kernels);
 
 #endif

@@ -6,12 +6,21 @@
 #include "hashcore/cryptonight/stages.h"
 #include "hashcore/target.h"
 
-/* The largest work-group that the kernels have local memory for. */
-#define CN_GROUP_MAX 256
+/* The largest work-group that the stages have local memory for. */
+#define CN_GROUP_MAX 128
 
 /* Each kernel works on the `count` slots whose numbers are in `list`. */
 #define SLOT_PARAMETERS \
     __global struct cn_slot *slots, __global const u32 *list, u32 count, struct cn_variant variant
+
+enum cn_stage { CN_FILL, CN_WALK, CN_FOLD };
+
+/* To walk any variant but cn/gpu, `list` goes on with the places in it where each work-group's
+ * slots start, and where the last one's end. The slots of a group have one program. */
+struct cn_task {
+    u32 stage;               /* an enum cn_stage */
+    u32 iterations, spacing; /* of a slice of the walk */
+};
 
 struct cn_order {
     struct arena_place place;

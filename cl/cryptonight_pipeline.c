@@ -11,13 +11,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SLICES 16
-/* Enough hashes in flight to use all of the memory's rate; more would only add to latency. */
-#define SLOTS_PER_COMPUTE_UNIT 224
-/* The same for cn/gpu, whose limit is arithmetic. */
-#define FLOAT_SLOTS_PER_COMPUTE_UNIT 64
-/* A fill takes this part of the slots at most, so that a burst does not move as one lump. */
-#define FILLS_FOR_ALL_SLOTS 12
+/* How a variant's work is best laid out, as measured on an H100. */
+struct shape {
+    /* For each compute unit: enough to reach the device's limit, as more only add to latency. */
+    u32 slots;
+    u32 slices;
+    /* The walk's work-items on a compute unit, in eighths of the largest group. */
+    u32 eighths;
+};
 
 struct slot {
     struct link link;
@@ -25,6 +26,13 @@ struct slot {
     struct probe *probe;
     struct arena_place place;
     u32 slices_left;
+    u32 program; /* cn/r: the first slot of its party holds it for all */
+};
+
+/* The slots in one fill that are of one height. Unless the height matters, that is all of them. */
+struct party {
+    u64 height;
+    struct queue slots;
 };
 
 /* A queue, and the slots of its batch. */
@@ -39,17 +47,13 @@ struct cryptonight {
     struct pipeline pipeline;
     struct workshop *workshop;
     const struct algo *algo;
-    struct kernel kernels[CN_KERNELS];
+    struct shape shape;
+    struct cn_kernels kernels;
     struct track filling, walking, folding;
     struct queue spare, filled, walked;
-    struct mirror orders, results;
-    /* cn/r's, by slot. In each fill, the first slot of a height holds it for the others. */
-    struct mirror programs;
-    struct held_program {
-        u64 height;
-        u32 slot;
-    } * fill_programs;
-    size_t fill_program_count;
+    struct mirror orders, results, programs;
+    struct party *parties;
+    size_t party_count;
     cl_mem device_slots;
     struct slot *slots;
     size_t slot_count, fill_limit;
@@ -58,9 +62,26 @@ struct cryptonight {
     double slice_seconds, lone_slice_seconds;
 };
 
+static struct shape shape_for(struct cn_variant variant)
+{
+    if (variant.base == CN_BASE_GPU) /* its limit is arithmetic, not memory */
+        return (struct shape){88, 16, 0};
+    /* These compute so much between accesses that idle work-items would crowd a compute unit. */
+    if (variant.base == CN_BASE_R)
+        return (struct shape){256, 32, 2};
+    if (variant.tweaks & CN_HEAVY)
+        return (struct shape){224, 16, 2};
+    return (struct shape){224, 16, 7};
+}
+
 static struct slot *slot_of(struct link *link)
 {
     return CONTAINER_OF(link, struct slot, link);
+}
+
+static struct hash_item *hashed_in(const struct slot *slot)
+{
+    return slot->probe ? &slot->probe->item : slot->item;
 }
 
 static void upload_list(struct cryptonight *cn, struct track *track)
@@ -73,20 +94,31 @@ static void upload_list(struct cryptonight *cn, struct track *track)
     lane_write(&track->lane, track->list.device, track->list.host, track->count * sizeof(u32));
 }
 
-/* Passes SLOT_PARAMETERS and then `buffer`, or without one the arena. */
-static struct kernel *prepare(struct cryptonight *cn, struct track *track, enum cn_kernel which,
-                              cl_mem buffer)
+static void pass_slot_parameters(struct cryptonight *cn, struct track *track, struct kernel *kernel)
 {
-    struct kernel *kernel = &cn->kernels[which];
     lane_argument(&track->lane, kernel, &cn->device_slots, sizeof(cl_mem));
     lane_argument(&track->lane, kernel, &track->list.device, sizeof(cl_mem));
     lane_argument(&track->lane, kernel, &track->count, sizeof track->count);
     lane_argument(&track->lane, kernel, &cn->algo->cryptonight, sizeof(struct cn_variant));
-    if (buffer)
-        lane_argument(&track->lane, kernel, &buffer, sizeof(cl_mem));
-    else
-        arena_arguments(&cn->workshop->arena, &track->lane, kernel);
-    return kernel;
+}
+
+static void launch_end(struct cryptonight *cn, struct track *track, struct kernel *kernel,
+                       cl_mem buffer)
+{
+    pass_slot_parameters(cn, track, kernel);
+    lane_argument(&track->lane, kernel, &buffer, sizeof(cl_mem));
+    lane_launch(&track->lane, kernel, track->count);
+}
+
+static void launch_stage(struct cryptonight *cn, struct track *track, struct cn_task task,
+                         size_t work_items)
+{
+    struct kernel *kernel = &cn->kernels.run_stage;
+    pass_slot_parameters(cn, track, kernel);
+    arena_arguments(&cn->workshop->arena, &track->lane, kernel);
+    lane_argument(&track->lane, kernel, &task, sizeof task);
+    lane_argument(&track->lane, kernel, &cn->programs.device, sizeof(cl_mem));
+    lane_launch(&track->lane, kernel, work_items);
 }
 
 static struct slot *take_slot(struct cryptonight *cn)
@@ -97,7 +129,7 @@ static struct slot *take_slot(struct cryptonight *cn)
                     cn->algo->cryptonight.memory, &place))
         return NULL;
     struct slot *slot = slot_of(queue_pop(&cn->spare));
-    *slot = (struct slot){.place = place, .slices_left = SLICES};
+    *slot = (struct slot){.place = place, .slices_left = cn->shape.slices};
     return slot;
 }
 
@@ -108,45 +140,24 @@ static void release_slot(struct cryptonight *cn, struct slot *slot)
     queue_push(&cn->spare, &slot->link);
 }
 
-static u32 program_for(struct cryptonight *cn, const struct slot *slot, u64 height)
+static void join_party(struct cryptonight *cn, struct slot *slot)
 {
-    for (size_t i = 0; i < cn->fill_program_count; i++)
-        if (cn->fill_programs[i].height == height)
-            return cn->fill_programs[i].slot;
-    u32 number = (u32)(slot - cn->slots);
-    cn->fill_programs[cn->fill_program_count++] = (struct held_program){height, number};
-    cn_program_for_height((struct cn_program *)cn->programs.host + number, height);
-    return number;
-}
-
-static void upload_programs(struct cryptonight *cn)
-{
-    for (; cn->fill_program_count; cn->fill_program_count--) {
-        size_t size = sizeof(struct cn_program);
-        size_t offset = cn->fill_programs[cn->fill_program_count - 1].slot * size;
-        lane_write_at(&cn->filling.lane, cn->programs.device, offset,
-                      (const u8 *)cn->programs.host + offset, size);
-    }
-}
-
-static void add_order(struct cryptonight *cn, struct slot *slot, const struct hash_item *item)
-{
-    struct cn_order *order = (struct cn_order *)cn->orders.host + cn->filling.slots.count;
-    *order =
-        (struct cn_order){.place = slot->place, .target = item->target, .length = item->length};
-    memcpy(order->input, item->input, item->length);
-    if (algo_needs_height(cn->algo))
-        order->program = program_for(cn, slot, item->height);
-    queue_push(&cn->filling.slots, &slot->link);
+    u64 height = algo_needs_height(cn->algo) ? hashed_in(slot)->height : 0;
+    struct party *party = cn->parties, *end = cn->parties + cn->party_count;
+    while (party < end && party->height != height)
+        party++;
+    if (party == end)
+        cn->parties[cn->party_count++] = (struct party){.height = height};
+    queue_push(&party->slots, &slot->link);
 }
 
 /* Moves waiting items into slots. One that has no claim to confirm it needs a known answer beside
  * it. */
-static void gather_orders(struct cryptonight *cn)
+static void gather_parties(struct cryptonight *cn)
 {
     struct queue *waiting = &cn->pipeline.waiting;
     bool probed = false;
-    while (waiting->first && cn->filling.slots.count < cn->fill_limit) {
+    for (size_t count = 0; waiting->first && count < cn->fill_limit; count++) {
         struct slot *slot = take_slot(cn);
         if (!slot)
             return;
@@ -157,12 +168,40 @@ static void gather_orders(struct cryptonight *cn)
                 return;
             }
             beside->probe = &cn->probes[cn->probes_run++ % COUNT_OF(cn->probes)];
-            add_order(cn, beside, &beside->probe->item);
+            join_party(cn, beside);
             probed = true;
         }
         slot->item = item_of(queue_pop(waiting));
-        add_order(cn, slot, slot->item);
+        join_party(cn, slot);
     }
+}
+
+static u32 upload_program(struct cryptonight *cn, const struct party *party)
+{
+    u32 number = (u32)(slot_of(party->slots.first) - cn->slots);
+    struct cn_program *program = (struct cn_program *)cn->programs.host + number;
+    cn_program_for_height(program, party->height);
+    lane_write_at(&cn->filling.lane, cn->programs.device, number * sizeof *program, program,
+                  sizeof *program);
+    return number;
+}
+
+static void write_orders(struct cryptonight *cn, struct party *party)
+{
+    struct cn_order *order = (struct cn_order *)cn->orders.host + cn->filling.slots.count;
+    u32 program = algo_needs_height(cn->algo) ? upload_program(cn, party) : 0;
+    struct link *link;
+    QUEUE_FOREACH (link, &party->slots) {
+        struct slot *slot = slot_of(link);
+        const struct hash_item *item = hashed_in(slot);
+        slot->program = program;
+        *order = (struct cn_order){.place = slot->place,
+                                   .target = item->target,
+                                   .length = item->length,
+                                   .program = program};
+        memcpy(order++->input, item->input, item->length);
+    }
+    queue_append(&cn->filling.slots, &party->slots);
 }
 
 static bool advance_fill(struct cryptonight *cn, struct failure *failure)
@@ -172,15 +211,17 @@ static bool advance_fill(struct cryptonight *cn, struct failure *failure)
     if (state == LANE_BUSY || state == LANE_FAILED)
         return state == LANE_BUSY;
     queue_append(&cn->filled, &track->slots);
-    gather_orders(cn);
+    gather_parties(cn);
+    for (size_t i = 0; i < cn->party_count; i++)
+        write_orders(cn, &cn->parties[i]);
+    cn->party_count = 0;
     if (!track->slots.first)
         return cn->pipeline.load.width > 1 || FAIL(failure, "it has no memory for scratchpads");
     upload_list(cn, track);
-    upload_programs(cn);
     lane_write(&track->lane, cn->orders.device, cn->orders.host,
                track->count * sizeof(struct cn_order));
-    lane_launch(&track->lane, prepare(cn, track, ABSORB, cn->orders.device), track->count);
-    lane_launch(&track->lane, prepare(cn, track, FILL, NULL), (size_t)track->count * CN_STREAMS);
+    launch_end(cn, track, &cn->kernels.absorb, cn->orders.device);
+    launch_stage(cn, track, (struct cn_task){.stage = CN_FILL}, (size_t)track->count * CN_STREAMS);
     return lane_send(&track->lane, failure);
 }
 
@@ -190,7 +231,7 @@ static bool collect_results(struct cryptonight *cn, struct queue *done, struct f
     struct link *link;
     QUEUE_FOREACH (link, &cn->folding.slots) {
         struct slot *slot = slot_of(link);
-        struct hash_item *item = slot->probe ? &slot->probe->item : slot->item;
+        struct hash_item *item = hashed_in(slot);
         memcpy(item->hash, result->hash, HASH_BYTES);
         item->meets_target = result++->meets_target;
         if (slot->probe && !probe_passed(slot->probe))
@@ -216,38 +257,53 @@ static bool advance_fold(struct cryptonight *cn, struct queue *done, struct fail
         return true;
     track->slots = queue_take(&cn->walked);
     upload_list(cn, track);
-    lane_launch(&track->lane, prepare(cn, track, FOLD, NULL), (size_t)track->count * CN_STREAMS);
-    lane_launch(&track->lane, prepare(cn, track, FINISH, cn->results.device), track->count);
+    launch_stage(cn, track, (struct cn_task){.stage = CN_FOLD}, (size_t)track->count * CN_STREAMS);
+    launch_end(cn, track, &cn->kernels.finish, cn->results.device);
     lane_read(&track->lane, cn->results.device, cn->results.host,
               track->count * sizeof(struct cn_result));
     return lane_send(&track->lane, failure);
 }
 
-/* As far apart as lets every hash be on the device at once. A compute unit holds about two of the
- * largest work-groups, and fill and fold need their part. */
+/* As far apart as keeps the work-items within what the device runs at once to good effect. */
 static u32 spacing_for(const struct cryptonight *cn, size_t hashes)
 {
     const struct device *device = &cn->workshop->device;
-    size_t resident = device->compute_units * device->max_group_size * 3 / 2;
-    size_t spacing = cn->kernels[WALK].wave;
-    while (spacing > 1 && hashes * spacing > resident)
+    size_t resident = device->compute_units * device->max_group_size * cn->shape.eighths / 8;
+    size_t spacing = cn->kernels.run_stage.wave;
+    while (spacing > 1 && (hashes * spacing > resident || cn->kernels.run_stage.group % spacing))
         spacing /= 2;
     return (u32)spacing;
+}
+
+/* Adds the work-groups' bounds to the list, and returns the number of groups. */
+static size_t upload_groups(struct cryptonight *cn, size_t most_in_group)
+{
+    struct track *track = &cn->walking;
+    u32 *bounds = (u32 *)track->list.host + track->count;
+    u32 groups = 0, index = 0, program = 0;
+    for (struct link *link = track->slots.first; link; link = link->next, index++) {
+        if (!groups || slot_of(link)->program != program ||
+            index - bounds[groups - 1] == most_in_group)
+            bounds[groups++] = index;
+        program = slot_of(link)->program;
+    }
+    bounds[groups] = index;
+    lane_write_at(&track->lane, track->list.device, track->count * sizeof(u32), bounds,
+                  (groups + 1) * sizeof(u32));
+    return groups;
 }
 
 static bool start_slice(struct cryptonight *cn, struct failure *failure)
 {
     struct track *track = &cn->walking;
-    u32 iterations = cn->algo->cryptonight.iterations / SLICES, work_items_each = CN_PARTS;
+    struct cn_task task = {CN_WALK, cn->algo->cryptonight.iterations / cn->shape.slices,
+                           spacing_for(cn, track->slots.count)};
+    size_t group = cn->kernels.run_stage.group;
     upload_list(cn, track);
-    struct kernel *walk = prepare(cn, track, WALK, NULL);
-    lane_argument(&track->lane, walk, &iterations, sizeof iterations);
-    if (cn->algo->cryptonight.base != CN_BASE_GPU) {
-        work_items_each = spacing_for(cn, track->count);
-        lane_argument(&track->lane, walk, &work_items_each, sizeof work_items_each);
-        lane_argument(&track->lane, walk, &cn->programs.device, sizeof(cl_mem));
-    }
-    lane_launch(&track->lane, walk, (size_t)track->count * work_items_each);
+    launch_stage(cn, track, task,
+                 cn->algo->cryptonight.base == CN_BASE_GPU
+                     ? (size_t)track->count * CN_PARTS
+                     : upload_groups(cn, group / task.spacing) * group);
     return lane_send(&track->lane, failure);
 }
 
@@ -279,9 +335,7 @@ static bool advance_walk(struct cryptonight *cn, struct failure *failure)
 static size_t usable_slots(const struct cryptonight *cn)
 {
     size_t room = arena_capacity(&cn->workshop->arena, cn->algo->cryptonight.memory);
-    size_t useful = (size_t)cn->workshop->device.compute_units *
-                    (cn->algo->cryptonight.base == CN_BASE_GPU ? FLOAT_SLOTS_PER_COMPUTE_UNIT
-                                                               : SLOTS_PER_COMPUTE_UNIT);
+    size_t useful = (size_t)cn->workshop->device.compute_units * cn->shape.slots;
     return room < useful ? room : useful;
 }
 
@@ -289,7 +343,7 @@ static bool advance(struct pipeline *pipeline, struct queue *done, struct failur
 {
     struct cryptonight *cn = CONTAINER_OF(pipeline, struct cryptonight, pipeline);
     pipeline->load.width = usable_slots(cn);
-    pipeline->load.seconds = (SLICES + 2) * cn->slice_seconds;
+    pipeline->load.seconds = (cn->shape.slices + 2) * cn->slice_seconds;
     return advance_walk(cn, failure) && advance_fold(cn, done, failure) &&
            advance_fill(cn, failure);
 }
@@ -321,8 +375,8 @@ static void close_pipeline(struct pipeline *pipeline)
     close_track(&cn->folding);
     if (cn->device_slots)
         clReleaseMemObject(cn->device_slots);
-    cn_kernels_close(cn->kernels);
-    free(cn->fill_programs);
+    cn_kernels_close(&cn->kernels);
+    free(cn->parties);
     free(cn->slots);
     free(cn);
 }
@@ -330,8 +384,8 @@ static void close_pipeline(struct pipeline *pipeline)
 static bool open_track(struct cryptonight *cn, struct track *track, struct failure *failure)
 {
     return lane_open(&track->lane, cn->workshop->context, &cn->workshop->device, failure) &&
-           mirror_open(&track->list, cn->workshop, &track->lane, cn->slot_count * sizeof(u32),
-                       failure);
+           mirror_open(&track->list, cn->workshop, &track->lane,
+                       (2 * cn->slot_count + 1) * sizeof(u32), failure);
 }
 
 static bool open_parts(struct cryptonight *cn, struct failure *failure)
@@ -340,18 +394,19 @@ static bool open_parts(struct cryptonight *cn, struct failure *failure)
     cn->slot_count = usable_slots(cn);
     if (cn->slot_count < 2)
         return FAIL(failure, "gpu_memory is too small for %s", cn->algo->name);
-    cn->fill_limit = cn->slot_count / FILLS_FOR_ALL_SLOTS + COUNT_OF(cn->probes);
+    /* A little more than leave after each slice, so that a burst does not move as one lump. */
+    cn->fill_limit = cn->slot_count / (cn->shape.slices * 3 / 4) + COUNT_OF(cn->probes);
     cn->slots = calloc(cn->slot_count, sizeof *cn->slots);
     size_t orders = cn->fill_limit + 1; /* the last item may bring a known answer */
-    cn->fill_programs = calloc(orders, sizeof *cn->fill_programs);
-    if (!cn->slots || !cn->fill_programs)
+    cn->parties = calloc(orders, sizeof *cn->parties);
+    if (!cn->slots || !cn->parties)
         return FAIL(failure, "out of memory");
     for (size_t i = 0; i < cn->slot_count; i++)
         queue_push(&cn->spare, &cn->slots[i].link);
     for (unsigned i = 0; i < COUNT_OF(cn->probes); i++)
         probe_make(&cn->probes[i], cn->algo, i);
 
-    return cn_kernels_open(cn->kernels, workshop, cn->algo->cryptonight, failure) &&
+    return cn_kernels_open(&cn->kernels, workshop, cn->algo->cryptonight, failure) &&
            open_track(cn, &cn->filling, failure) && open_track(cn, &cn->walking, failure) &&
            open_track(cn, &cn->folding, failure) &&
            workshop_buffer(workshop, &cn->device_slots, cn->slot_count * sizeof(struct cn_slot),
@@ -377,6 +432,7 @@ struct pipeline *cryptonight_pipeline_open(struct workshop *workshop, const stru
         .pipeline = {.advance = advance, .abandon = abandon, .close = close_pipeline},
         .workshop = workshop,
         .algo = algo,
+        .shape = shape_for(algo->cryptonight),
     };
     if (open_parts(cn, failure))
         return &cn->pipeline;

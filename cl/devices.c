@@ -21,6 +21,7 @@ static bool describe(struct device *device, cl_platform_id platform, cl_device_i
         QUERY(id, CL_DEVICE_MAX_WORK_GROUP_SIZE, device->max_group_size) &&
         QUERY(id, CL_DEVICE_GLOBAL_MEM_SIZE, device->memory) &&
         QUERY(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, device->max_buffer) &&
+        QUERY(id, CL_DEVICE_LOCAL_MEM_SIZE, device->local_memory) &&
         QUERY(id, CL_DEVICE_SINGLE_FP_CONFIG, device->single_precision) &&
         QUERY(id, CL_DEVICE_AVAILABLE, available) &&
         QUERY(id, CL_DEVICE_COMPILER_AVAILABLE, has_compiler) &&

@@ -15,7 +15,7 @@ struct device {
     bool is_gpu;
     cl_uint compute_units;
     size_t max_group_size;
-    cl_ulong memory, max_buffer;
+    cl_ulong memory, max_buffer, local_memory;
     cl_device_fp_config single_precision;
 };
 

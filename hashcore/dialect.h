@@ -17,6 +17,9 @@ typedef long i64;
 #define TABLE __constant
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("unroll")
+#define UNROLL_ON_DEVICE UNROLL
+#define UNROLL_FOURFOLD_ON_DEVICE _Pragma("unroll 4")
+#define ON_DEVICE 1
 
 INLINE u32 rotl32(u32 x, u32 bits)
 {
@@ -79,6 +82,9 @@ __extension__ typedef unsigned __int128 u128;
 #else
 #define UNROLL _Pragma("GCC unroll 64")
 #endif
+#define UNROLL_ON_DEVICE /* for loops that the host's compiler should vectorise */
+#define UNROLL_FOURFOLD_ON_DEVICE
+#define ON_DEVICE 0
 
 INLINE u32 rotl32(u32 x, u32 bits)
 {

@@ -42,6 +42,8 @@ INLINE u64 cn_signed_quotient(u64 dividend, i32 divisor)
     return divisor == -1 ? -dividend : (u64)((i64)dividend / divisor);
 }
 
+#define CN_EXPONENT 0x7f800000
+
 INLINE float cn_edit_float(float x, u32 cleared, u32 set)
 {
     return float_of_bits((bits_of_float(x) & ~cleared) | set);
@@ -50,7 +52,7 @@ INLINE float cn_edit_float(float x, u32 cleared, u32 set)
 /* The same sign and digits, with a size from 2 up to 4. */
 INLINE float cn_normalise(float x)
 {
-    return cn_edit_float(x, 0x7f800000, 0x40000000);
+    return cn_edit_float(x, CN_EXPONENT, 1 << 30);
 }
 
 /* Stretches such a number over the range of an i32. */

@@ -10,6 +10,7 @@
 #include "hashcore/cryptonight/walk.h"
 
 #define CN_PARTS 16
+#define CN_LANES (ON_DEVICE ? 4 : 4 * CN_PARTS)
 
 typedef u32 __attribute__((may_alias)) cn_line_word;
 
@@ -28,50 +29,56 @@ TABLE u32 cn_part_recipes[CN_PARTS] = {
 
 /* A lane is one column of one part. */
 struct cn_lanes {
-    float operands[4][4 * CN_PARTS], feedback[4 * CN_PARTS], carry[4 * CN_PARTS];
-    float numerator[4 * CN_PARTS], denominator[4 * CN_PARTS], total[4 * CN_PARTS];
+    float operands[4][CN_LANES], feedback[CN_LANES], carry[CN_LANES];
+    float numerator[CN_LANES], denominator[CN_LANES], total[CN_LANES];
 };
 
-INLINE float cn_term(float linear, float squared)
+INLINE float cn_term(float linear, float squared, u32 one)
 {
-    return cn_edit_float(linear * (squared * squared), 1 << 24, 1 << 23);
+    return cn_edit_float(linear * (squared * squared), 1 << 24, one << 23);
 }
 
 /* Adds a fraction of eight terms over eight to each lane's total. */
-INLINE void cn_add_fractions(struct cn_lanes *lanes, u32 count)
+INLINE void cn_add_fractions(struct cn_lanes *lanes, u32 count, u32 one)
 {
     UNROLL
     for (u32 term = 0; term < 8; term++) {
         /* The operands rotate four times, and then four times in reverse order. */
         u32 first = term < 4 ? term : 7 - term, stride = term < 4 ? 1 : 3;
+        UNROLL_ON_DEVICE
         for (u32 i = 0; i < count; i++) {
             float carry = lanes->carry[i];
             float above = cn_term(lanes->operands[(first + stride) % 4][i] + carry,
-                                  lanes->operands[first][i] * carry);
+                                  lanes->operands[first][i] * carry, one);
             float below = cn_term(lanes->operands[(first + 3 * stride) % 4][i] - carry,
-                                  lanes->operands[(first + 2) % 4][i] * carry);
+                                  lanes->operands[(first + 2) % 4][i] * carry, one);
             lanes->numerator[i] = term ? lanes->numerator[i] + above : above;
             lanes->denominator[i] = term ? lanes->denominator[i] + below : below;
-            lanes->carry[i] = carry + lanes->feedback[i] + 0.734375f + cn_normalise(above + below);
+            lanes->carry[i] = carry + lanes->feedback[i] + 0.734375f +
+                              cn_edit_float(above + below, CN_EXPONENT, one << 30);
         }
     }
+    UNROLL_ON_DEVICE
     for (u32 i = 0; i < count; i++)
         lanes->total[i] +=
             lanes->numerator[i] / cn_edit_float(lanes->denominator[i], 1 << 23, 1 << 30);
 }
 
 INLINE void cn_compute_parts(const struct cn_walk *walk, DEVICE_MEM const cell *line,
-                             GROUP_MEM struct cn_board *board, u32 first_part, u32 parts)
+                             GROUP_MEM struct cn_board *board, u32 first_part, u32 parts, u32 one)
 {
     struct cn_lanes lanes;
     UNROLL
     for (u32 part = 0; part < parts; part++) {
         u32 recipe = cn_part_recipes[first_part + part];
+        UNROLL_ON_DEVICE
         for (u32 k = 0; k < 4; k++) {
             cell operand = line[recipe >> (20 - 4 * k) & 3];
+            UNROLL_ON_DEVICE
             for (u32 column = 0; column < 4; column++)
                 lanes.operands[k][4 * part + column] = (float)(i32)cell_word(operand, column);
         }
+        UNROLL_ON_DEVICE
         for (u32 column = 0; column < 4; column++) {
             lanes.feedback[4 * part + column] = walk->sums[column];
             lanes.carry[4 * part + column] = (float)(i32)(recipe & 255) * 0x1p-7f;
@@ -79,7 +86,8 @@ INLINE void cn_compute_parts(const struct cn_walk *walk, DEVICE_MEM const cell *
         }
     }
     for (u32 fraction = 0; fraction < 4; fraction++)
-        cn_add_fractions(&lanes, 4 * parts);
+        cn_add_fractions(&lanes, 4 * parts, one);
+    UNROLL_ON_DEVICE
     for (u32 i = 0; i < 4 * parts; i++)
         board->results[4 * first_part + i] = cn_normalise(lanes.total[i]);
 }
@@ -89,8 +97,8 @@ INLINE float cn_sum_column(GROUP_MEM const float *top)
     return (top[0] + top[4]) + (top[8] + top[12]);
 }
 
-/* Each cell takes in its four parts, the k-th rotated by k bytes. */
-INLINE void cn_merge_word(DEVICE_MEM cn_line_word *line, GROUP_MEM struct cn_board *board, u32 word)
+/* What a word of the line is XORed with: its cell's four parts, the k-th rotated by k bytes. */
+INLINE u32 cn_merge_word(GROUP_MEM struct cn_board *board, u32 word)
 {
     GROUP_MEM const float *results = board->results + 16 * (word / 4);
     u32 column = word % 4, change = 0;
@@ -100,9 +108,9 @@ INLINE void cn_merge_word(DEVICE_MEM cn_line_word *line, GROUP_MEM struct cn_boa
                    (u64)cn_stretch(results[4 * k + (column + 1) % 4]) << 32;
         change ^= (u32)(pair >> 8 * k);
     }
-    line[word] ^= change;
     board->changes[word] = change;
     board->cell_sums[word] = cn_sum_column(results + column);
+    return change;
 }
 
 INLINE void cn_step_floats(struct cn_variant variant, struct cn_walk *walk,
@@ -110,11 +118,19 @@ INLINE void cn_step_floats(struct cn_variant variant, struct cn_walk *walk,
                            u32 first_part, u32 parts)
 {
     DEVICE_MEM cell *line = cn_cell(variant, scratchpad, walk->address, 0);
-    cn_compute_parts(walk, line, board, first_part, parts);
+    /* Read before the wait, as another team of the group may be repeating this hash. */
+    DEVICE_MEM cn_line_word *words = (DEVICE_MEM cn_line_word *)line + first_part;
+    u32 before[CN_PARTS];
+    UNROLL
+    for (u32 i = 0; i < parts; i++)
+        before[i] = words[i];
+    /* A GPU clears and sets bits in one instruction only if a mask is in a register. So some are
+     * made from a 1 that the compiler cannot know. */
+    cn_compute_parts(walk, line, board, first_part, parts, variant.address_mask >> 6 & 1);
     group_wait();
     UNROLL
     for (u32 i = 0; i < parts; i++)
-        cn_merge_word((DEVICE_MEM cn_line_word *)line, board, first_part + i);
+        words[i] = before[i] ^ cn_merge_word(board, first_part + i);
     group_wait();
     u32 address = 0;
     UNROLL

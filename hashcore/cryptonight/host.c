@@ -9,18 +9,17 @@ struct party {
     struct cn_walk walks[CN_MAX_WAYS];
     cell *scratchpads[CN_MAX_WAYS];
     struct cn_program programs[CN_MAX_WAYS];
+    u32 registers[CN_MAX_WAYS][CN_REGISTERS];
     unsigned ways;
 };
 
-INLINE void step_aes(struct cn_variant variant, const struct cn_program *program,
-                     struct cn_walk *walk, cell *scratchpad)
+INLINE struct cn_machine machine_of(struct party *party, unsigned way)
 {
-    u32 registers[CN_REGISTERS];
-    cn_step_aes(variant, aes_columns, (struct cn_machine){program, registers, 1}, walk, scratchpad);
+    return (struct cn_machine){&party->programs[way], party->registers[way], 1};
 }
 
 /* `ways` is a constant in each use, so that the walks live in registers. */
-INLINE void walk_in_registers(struct cn_variant variant, const struct party *party, unsigned ways)
+INLINE void walk_in_registers(struct cn_variant variant, struct party *party, unsigned ways)
 {
     struct cn_walk walks[CN_MAX_WAYS];
     cell *pads[CN_MAX_WAYS];
@@ -32,10 +31,10 @@ INLINE void walk_in_registers(struct cn_variant variant, const struct party *par
     for (u32 left = variant.iterations; left; left--) {
         UNROLL
         for (unsigned way = 0; way < ways; way++)
-            step_aes(variant, &party->programs[way], &walks[way], pads[way]);
+            cn_step_aes(variant, aes_columns, machine_of(party, way), &walks[way], pads[way]);
         UNROLL
         for (unsigned way = 0; way < ways; way++)
-            cn_step_multiply(variant, &walks[way], pads[way]);
+            cn_step_multiply(variant, machine_of(party, way), &walks[way], pads[way]);
         UNROLL
         for (unsigned way = 0; way < ways; way++)
             cn_step_divide(variant, &walks[way], pads[way]);
@@ -47,9 +46,11 @@ INLINE void walk_in_memory(struct cn_variant variant, struct party *party)
     unsigned ways = party->ways;
     for (u32 left = variant.iterations; left; left--) {
         for (unsigned way = 0; way < ways; way++)
-            step_aes(variant, &party->programs[way], &party->walks[way], party->scratchpads[way]);
+            cn_step_aes(variant, aes_columns, machine_of(party, way), &party->walks[way],
+                        party->scratchpads[way]);
         for (unsigned way = 0; way < ways; way++)
-            cn_step_multiply(variant, &party->walks[way], party->scratchpads[way]);
+            cn_step_multiply(variant, machine_of(party, way), &party->walks[way],
+                             party->scratchpads[way]);
         for (unsigned way = 0; way < ways; way++)
             cn_step_divide(variant, &party->walks[way], party->scratchpads[way]);
     }

@@ -12,13 +12,12 @@ enum { DRAWS_MAX = 256, OVERRUNS_MAX = 64, INPUT_VERSION = 255 };
 enum operation { TIMES, PLUS, MINUS, RIGHT, LEFT, EXCLUSIVE_OR };
 
 static const struct {
-    enum cn_action action;
-    bool negates;
     unsigned cycles, chip_cycles; /* on the model processor, and on a chip made for the job */
+    u32 target_mark, source_mark, factor; /* of its instruction */
 } operations[] = {
-    [TIMES] = {CN_MULTIPLY, false, 3, 3}, [PLUS] = {CN_ADD, false, 2, 1},
-    [MINUS] = {CN_ADD, true, 1, 1},       [RIGHT] = {CN_ROTATE, true, 2, 1},
-    [LEFT] = {CN_ROTATE, false, 2, 1},    [EXCLUSIVE_OR] = {CN_XOR, false, 1, 1},
+    [TIMES] = {3, 3, CN_MARK, CN_MARK, 1}, [PLUS] = {2, 1, CN_MARK, 0, 1},
+    [MINUS] = {1, 1, CN_MARK, 0, -1u},     [RIGHT] = {2, 1, 0, CN_MARK, -1u},
+    [LEFT] = {2, 1, 0, CN_MARK, 1},        [EXCLUSIVE_OR] = {1, 1, 0, 0, 1},
 };
 
 struct dice {
@@ -29,6 +28,12 @@ struct dice {
 struct step {
     enum operation operation;
     unsigned target, source;
+    u32 addend;
+};
+
+struct draft {
+    struct step steps[CN_PROGRAM_MAX];
+    unsigned length;
 };
 
 struct model {
@@ -55,7 +60,7 @@ static const u8 *roll(struct dice *dice, unsigned count)
 
 static bool rotates(enum operation operation)
 {
-    return operations[operation].action == CN_ROTATE;
+    return operation == RIGHT || operation == LEFT;
 }
 
 static struct step draw(struct dice *dice)
@@ -63,7 +68,7 @@ static struct step draw(struct dice *dice)
     static const enum operation odds[8] = {TIMES, TIMES, TIMES,        PLUS,
                                            MINUS, RIGHT, EXCLUSIVE_OR, EXCLUSIVE_OR};
     unsigned byte = *roll(dice, 1);
-    struct step step = {odds[byte % 8], byte / 8 % CN_VARIABLES, byte / 32};
+    struct step step = {odds[byte % 8], byte / 8 % CN_VARIABLES, byte / 32, 0};
     if (step.operation == RIGHT && *roll(dice, 1) >= 128)
         step.operation = LEFT;
     if (step.source == step.target && step.operation != TIMES && !rotates(step.operation))
@@ -102,18 +107,16 @@ static unsigned find_start(const struct model *model, struct step step, unsigned
     return CYCLES;
 }
 
-static void append(struct cn_program *program, struct model *model, struct step step, u32 addend)
+static void append(struct draft *draft, struct model *model, struct step step)
 {
     struct model_register *target = &model->registers[step.target];
     struct model_register source = model->registers[step.source];
     target->chip_ready =
         later(target->chip_ready, source.chip_ready) + operations[step.operation].chip_cycles;
-    target->version = program->length;
+    target->version = draft->length;
     target->last_operation = step.operation;
     target->last_source_version = source.version;
-    program->instructions[program->length++] = (struct cn_instruction){
-        step.target, step.source,
-        operations[step.operation].action | (u32)operations[step.operation].negates << 31, addend};
+    draft->steps[draft->length++] = step;
 }
 
 static bool has_spare_cycles(const struct model *model)
@@ -124,10 +127,10 @@ static bool has_spare_cycles(const struct model *model)
     return false;
 }
 
-static void occupy_processor(struct cn_program *program, struct model *model, struct dice *dice)
+static void occupy_processor(struct draft *draft, struct model *model, struct dice *dice)
 {
     for (unsigned draws = 0, overruns = 0; draws < DRAWS_MAX && overruns < OVERRUNS_MAX &&
-                                           program->length < PROGRAM_MIN && has_spare_cycles(model);
+                                           draft->length < PROGRAM_MIN && has_spare_cycles(model);
          draws++) {
         struct step step = draw(dice);
         unsigned unit = 0, start = find_start(model, step, &unit);
@@ -141,17 +144,19 @@ static void occupy_processor(struct cn_program *program, struct model *model, st
         model->registers[step.target].ready = end;
         model->rotations += rotates(step.operation);
         model->taken[start][unit] = true;
-        if (step.operation == PLUS)
+        if (step.operation == PLUS) {
             model->taken[start + 1][unit] = true;
-        append(program, model, step, step.operation == PLUS ? load32_le(roll(dice, 4)) : 0);
+            step.addend = load32_le(roll(dice, 4));
+        }
+        append(draft, model, step);
     }
 }
 
 /* Lengthens the longest chain until a chip, too, needs all the cycles. */
-static void occupy_chip(struct cn_program *program, struct model *model)
+static void occupy_chip(struct draft *draft, struct model *model)
 {
     const struct model_register *registers = model->registers;
-    for (unsigned added = 0; program->length < CN_PROGRAM_MAX; added++) {
+    for (unsigned added = 0; draft->length < CN_PROGRAM_MAX; added++) {
         struct step step = {.operation = added % 3 ? TIMES : RIGHT};
         for (unsigned i = 1; i < CN_VARIABLES; i++) {
             if (registers[i].chip_ready < registers[step.target].chip_ready)
@@ -161,28 +166,53 @@ static void occupy_chip(struct cn_program *program, struct model *model)
         }
         if (registers[step.source].chip_ready >= CYCLES)
             return;
-        append(program, model, step, 0);
+        append(draft, model, step);
     }
 }
 
-static bool is_acceptable(const struct cn_program *program)
+static bool is_acceptable(const struct draft *draft)
 {
-    for (unsigned i = 0; i < program->length; i++)
-        if (program->instructions[i].source == LAST_INPUT)
-            return program->length >= PROGRAM_MIN;
+    for (unsigned i = 0; i < draft->length; i++)
+        if (draft->steps[i].source == LAST_INPUT)
+            return draft->length >= PROGRAM_MIN;
     return false;
+}
+
+/* Each step goes into the first pair with room that keeps it after the steps it depends on. */
+static void pair_up(struct cn_program *program, const struct draft *draft)
+{
+    unsigned readable_from[CN_REGISTERS] = {0}, writable_from[CN_REGISTERS] = {0};
+    unsigned filled[CN_PROGRAM_MAX] = {0};
+    const struct cn_instruction idle = {.target = LAST_INPUT, .source = LAST_INPUT};
+    program->length = 0;
+    for (const struct step *step = draft->steps; step < draft->steps + draft->length; step++) {
+        unsigned at = later(readable_from[step->source], writable_from[step->target]);
+        while (filled[at] == 2)
+            at++;
+        writable_from[step->source] = later(writable_from[step->source], at);
+        readable_from[step->target] = writable_from[step->target] = at + 1;
+        program->length = later(program->length, at + 1);
+        program->pairs[at][1] = idle;
+        program->pairs[at][filled[at]++] =
+            (struct cn_instruction){step->target | operations[step->operation].target_mark,
+                                    step->source | operations[step->operation].source_mark,
+                                    operations[step->operation].factor, step->addend};
+    }
+    program->pairs[program->length][0] = program->pairs[program->length][1] = idle;
 }
 
 void cn_program_for_height(struct cn_program *program, u64 height)
 {
     struct dice dice = {.bytes[20] = 0xda, .used = sizeof dice.bytes};
     store_le(dice.bytes, height, 8);
+    struct draft draft;
     do {
         struct model model = {0};
         for (unsigned i = 0; i < CN_REGISTERS; i++)
             model.registers[i].version = i < CN_VARIABLES ? i : INPUT_VERSION;
-        program->length = 0;
-        occupy_processor(program, &model, &dice);
-        occupy_chip(program, &model);
-    } while (!is_acceptable(program));
+        draft.length = 0;
+        occupy_processor(&draft, &model, &dice);
+        occupy_chip(&draft, &model);
+    } while (!is_acceptable(&draft));
+    pair_up(program, &draft);
 }

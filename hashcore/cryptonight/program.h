@@ -10,42 +10,68 @@
 #define CN_VARIABLES 4
 #define CN_REGISTERS 9
 
-enum cn_action { CN_MULTIPLY = 1, CN_ADD = 2, CN_ROTATE = 4, CN_XOR = 8 };
+/* Marks in the top bit of an instruction's registers choose its action:
+ *
+ *     target   source
+ *     marked   marked   multiply
+ *     marked            add
+ *              marked   rotate left
+ *                       XOR */
+#define CN_MARK 0x80000000u
 
-/* target = target ACTION (source * sign + addend). The sign makes subtractions and rotations to
- * the right. */
+/* target = target ACTION (source * factor + addend). A factor of -1 subtracts or rotates right. */
 struct __attribute__((aligned(16))) cn_instruction {
-    u32 target, source;
-    u32 action_and_sign; /* an enum cn_action, and the top bit for minus */
-    u32 addend;
+    u32 target, source, factor, addend;
 };
 
+/* The two instructions of a pair read their registers before either writes, so they can overlap. */
 struct cn_program {
-    struct cn_instruction instructions[CN_PROGRAM_MAX];
-    u32 length;
+    struct cn_instruction pairs[CN_PROGRAM_MAX + 1][2]; /* the one after the last is fetched too */
+    u32 length;                                         /* in pairs */
 };
 
 /* A program and the room to run it in. Register i is registers[i * stride]. */
 struct cn_machine {
-    DEVICE_MEM const struct cn_program *program;
+    GROUP_MEM const struct cn_program *program;
     GROUP_MEM u32 *registers;
     u32 stride;
 };
 
-/* No branch depends on an instruction, so work-items with different programs stay in step. */
-INLINE void cn_run_program(struct cn_machine machine)
+INLINE GROUP_MEM u32 *cn_register(struct cn_machine machine, u32 number)
 {
-    DEVICE_MEM const struct cn_instruction *next = machine.program->instructions;
-    for (u32 left = machine.program->length; left; left--) {
-        struct cn_instruction instruction = *next++;
-        GROUP_MEM u32 *target = machine.registers + instruction.target * machine.stride;
-        u32 x = *target, y = machine.registers[instruction.source * machine.stride];
-        u32 action = instruction.action_and_sign;
-        y = ((i32)action < 0 ? -y : y) + instruction.addend;
-        u32 product = x * y, sum = x + y, rotated = rotl32(x, y), mixed = x ^ y;
-        u32 arithmetic = action & CN_MULTIPLY ? product : sum;
-        u32 logic = action & CN_ROTATE ? rotated : mixed;
-        *target = action & (CN_MULTIPLY | CN_ADD) ? arithmetic : logic;
+    u32 offset = number * machine.stride * 4; /* which loses the mark */
+    return (GROUP_MEM u32 *)((GROUP_MEM u8 *)machine.registers + offset);
+}
+
+INLINE u32 cn_execute(struct cn_instruction instruction, u32 target, u32 source)
+{
+    u32 x = target, y = source * instruction.factor + instruction.addend;
+    u32 product = x * y, sum = x + y, rotated = rotl32(x, y), mixed = x ^ y;
+    u32 arithmetic = instruction.source & CN_MARK ? product : sum;
+    u32 logic = instruction.source & CN_MARK ? rotated : mixed;
+    return instruction.target & CN_MARK ? arithmetic : logic;
+}
+
+/* Each pair is fetched while the one before it runs, so that it waits only for its registers. */
+INLINE void cn_run_pairs(struct cn_machine machine, u32 from, u32 to)
+{
+    GROUP_MEM const struct cn_instruction *next = machine.program->pairs[from];
+    struct cn_instruction coming[2] = {next[0], next[1]};
+    UNROLL_FOURFOLD_ON_DEVICE
+    for (u32 left = to - from; left; left--) {
+        struct cn_instruction pair[2] = {coming[0], coming[1]};
+        u32 targets[2], sources[2];
+        next += 2;
+        UNROLL
+        for (u32 i = 0; i < 2; i++) {
+            targets[i] = *cn_register(machine, pair[i].target);
+            sources[i] = *cn_register(machine, pair[i].source);
+        }
+        UNROLL
+        for (u32 i = 0; i < 2; i++) {
+            coming[i] = next[i];
+            *cn_register(machine, pair[i].target) = cn_execute(pair[i], targets[i], sources[i]);
+        }
     }
 }
 

@@ -110,11 +110,13 @@ INLINE void cn_fold(struct cn_variant variant, struct cn_streams streams, DEVICE
     cn_load_streams(streams, text, state);
     bool blends = cn_fold_blends(variant);
     u32 rows = variant.memory / 16 / CN_STREAMS; /* a power of two */
+    DEVICE_MEM const cell *column = scratchpad + streams.first;
+    cell coming = *column; /* a work-item reads a row ahead; a core does so by itself */
     for (u32 turn = 0; turn < (blends ? 2 * rows : rows); turn++) {
-        DEVICE_MEM const cell *row = scratchpad + (turn & (rows - 1)) * CN_STREAMS + streams.first;
         UNROLL
         for (u32 i = 0; i < streams.count; i++)
-            text[i] ^= row[i];
+            text[i] ^= ON_DEVICE ? coming : column[(turn & (rows - 1)) * CN_STREAMS + (u64)i];
+        coming = column[((turn + 1) & (rows - 1)) * CN_STREAMS];
         cn_scramble(streams, text, keys);
         if (blends)
             cn_blend(streams, text, turn);

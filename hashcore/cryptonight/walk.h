@@ -94,7 +94,8 @@ INLINE void cn_shuffle(struct cn_variant variant, struct cn_walk *walk, DEVICE_M
         walk->c ^= line[1] ^ line[2] ^ line[3];
 }
 
-INLINE void cn_run_machine(struct cn_walk *walk, struct cn_machine machine)
+/* The program needs nothing from memory, so half of it runs during each wait for a line. */
+INLINE void cn_start_program(struct cn_walk *walk, struct cn_machine machine)
 {
     u32 *variables = walk->variables;
     u32 initial[CN_REGISTERS] = {variables[0],
@@ -109,11 +110,16 @@ INLINE void cn_run_machine(struct cn_walk *walk, struct cn_machine machine)
     walk->salt = (variables[0] + variables[1]) | (u64)(variables[2] + variables[3]) << 32;
     UNROLL
     for (u32 i = 0; i < CN_REGISTERS; i++)
-        machine.registers[i * machine.stride] = initial[i];
-    cn_run_program(machine);
+        *cn_register(machine, i) = initial[i];
+    cn_run_pairs(machine, 0, machine.program->length / 2);
+}
+
+INLINE void cn_finish_program(struct cn_walk *walk, struct cn_machine machine)
+{
+    cn_run_pairs(machine, machine.program->length / 2, machine.program->length);
     UNROLL
     for (u32 i = 0; i < CN_VARIABLES; i++)
-        variables[i] = machine.registers[i * machine.stride];
+        walk->variables[i] = *cn_register(machine, i);
 }
 
 INLINE cell cn_drift(struct cn_walk *walk, cell block)
@@ -156,8 +162,8 @@ INLINE void cn_step_aes(struct cn_variant variant, aes_tables tables, struct cn_
     u64 address = variant.tweaks & CN_HEAVY ? walk->address : walk->a_low;
     cell line[4], a = CELL(walk->a_low, walk->a_high);
     cn_load_line(variant, scratchpad, address, line);
-    if (variant.base == CN_BASE_R) /* it needs nothing from memory, so it runs during the wait */
-        cn_run_machine(walk, machine);
+    if (variant.base == CN_BASE_R)
+        cn_start_program(walk, machine);
     if (variant.tweaks & CN_DRIFT)
         line[0] = cn_drift(walk, line[0]);
     walk->c = variant.tweaks & CN_CHAINED_AES ? cn_chained_aes_round(tables, line[0], a)
@@ -180,8 +186,8 @@ INLINE void cn_divide_and_root(struct cn_walk *walk)
     walk->salt = both ^ (u64)walk->root << 32;
 }
 
-INLINE void cn_step_multiply(struct cn_variant variant, struct cn_walk *walk,
-                             DEVICE_MEM cell *scratchpad)
+INLINE void cn_step_multiply(struct cn_variant variant, struct cn_machine machine,
+                             struct cn_walk *walk, DEVICE_MEM cell *scratchpad)
 {
     u64 address = CELL_LOW(walk->c);
     cell line[4];
@@ -189,6 +195,8 @@ INLINE void cn_step_multiply(struct cn_variant variant, struct cn_walk *walk,
     u64 salt = cn_shuffles(variant) ? walk->salt : 0;
     if (variant.base == CN_BASE_2)
         cn_divide_and_root(walk);
+    if (variant.base == CN_BASE_R)
+        cn_finish_program(walk, machine);
     u64 factor = CELL_LOW(line[0]) ^ salt;
     u64 low = multiply_high(address, factor), high = address * factor;
     if (variant.base == CN_BASE_2) {

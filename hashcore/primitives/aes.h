@@ -19,9 +19,14 @@ typedef u64 cell __attribute__((vector_size(16), may_alias));
 #define CELL_HIGH(c) ((c)[1])
 #endif
 
-/* `aes_columns`, or on a device its copy in the work-group's memory. */
+/* `aes_columns`, or on a device its copy in the work-group's memory. With AES_COPIES above 1 it is
+ * only the first table, with each word that many times over. A work-item then keeps to one copy,
+ * and so to a bank of memory that its neighbours do not wait for. */
 typedef GROUP_MEM const u32 *aes_tables;
-#define AES_TABLE_WORDS 1024
+#ifndef AES_COPIES
+#define AES_COPIES 1
+#endif
+#define AES_TABLE_WORDS (AES_COPIES > 1 ? 256 * AES_COPIES : 1024)
 #define AES_ROUND_KEYS 10
 
 /* Rounds by table gain nothing from unrolling on a core, and take long to compile. */
@@ -41,12 +46,19 @@ INLINE cell cell_of_words(const u32 words[4])
     return CELL(words[0] | (u64)words[1] << 32, words[2] | (u64)words[3] << 32);
 }
 
+INLINE u32 aes_look_up(aes_tables tables, u32 row, u32 byte)
+{
+    return AES_COPIES > 1 ? rotl32(tables[byte * AES_COPIES], 8 * row) : tables[256 * row + byte];
+}
+
 /* Column `i` of a round's output, before the key is added. */
 INLINE u32 aes_output_column(aes_tables tables, const u32 input[4], u32 i)
 {
-    return tables[input[i] & 255] ^ tables[256 + (input[(i + 1) % 4] >> 8 & 255)] ^
-           tables[512 + (input[(i + 2) % 4] >> 16 & 255)] ^
-           tables[768 + (input[(i + 3) % 4] >> 24)];
+    u32 column = 0;
+    UNROLL
+    for (u32 row = 0; row < 4; row++)
+        column ^= aes_look_up(tables, row, input[(i + row) % 4] >> 8 * row & 255);
+    return column;
 }
 
 #if defined(__AES__) && !defined(__OPENCL_C_VERSION__)
@@ -76,7 +88,7 @@ INLINE u32 aes_substitute_word(aes_tables tables, u32 word)
     u32 result = 0;
     UNROLL
     for (u32 shift = 0; shift < 32; shift += 8) /* byte 1 of a first-row column is the S-box */
-        result |= (tables[word >> shift & 255] >> 8 & 255) << shift;
+        result |= (aes_look_up(tables, 0, word >> shift & 255) >> 8 & 255) << shift;
     return result;
 }
 

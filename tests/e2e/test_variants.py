@@ -12,6 +12,10 @@ def check(lines, backend):
     assert hash_lines(lines, backend, timeout=600) == [{"hash": line["hash"]} for line in lines]
 
 
+def built_kernels(server):
+    return set((server.journal.parent / "kernels").iterdir())
+
+
 def test_every_vector_on_the_cpu():
     assert len(FILES) == 21
     check([vector for name in FILES for vector in vectors(name)], "cpu")
@@ -32,6 +36,22 @@ def test_heights_are_in_flight_together_on_a_device():
                                          ("cn-gpu", "cryptonight_gpu")])
 def test_miners_names_are_understood(name, alias):
     check([{**vectors(name)[0], "algo": alias}], "cpu")
+
+
+def test_a_new_block_builds_no_kernel(serve):
+    server = serve(backend="opencl", algo="cn/r", block_seconds=2)
+    at_start = built_kernels(server)
+    assert len(at_start) == 2  # the ends that all variants share, and cn/r's own
+    miner, heights = Miner(server.port), set()
+    while len(heights) < 2:
+        job = miner.wait_for_job()
+        verdict, = miner.submit_all(miner.mine(1))
+        assert verdict in ("accepted", "stale")
+        if verdict == "accepted":
+            heights.add(job["height"])
+    assert built_kernels(server) == at_start
+    server.stop()
+    assert "0 judged on CPU" in server.log()
 
 
 def test_pools_of_any_scratchpad_size_share_a_device(serve):

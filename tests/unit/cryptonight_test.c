@@ -209,10 +209,11 @@ TEST(programs_stay_within_their_registers_and_length)
     for (u64 i = 0; i < 2000; i++) {
         struct cn_program program;
         cn_program_for_height(&program, i % 2 ? i : UINT64_MAX - i);
-        assert_in_range(program.length, 60, CN_PROGRAM_MAX);
-        for (u32 at = 0; at < program.length; at++) {
-            assert_in_range(program.instructions[at].target, 0, CN_VARIABLES - 1);
-            assert_in_range(program.instructions[at].source, 0, CN_REGISTERS - 1);
+        assert_in_range(program.length, 30, CN_PROGRAM_MAX);
+        for (u32 at = 0; at < 2 * program.length; at++) {
+            struct cn_instruction instruction = program.pairs[at / 2][at % 2];
+            assert_in_range(instruction.target & ~CN_MARK, 0, CN_REGISTERS - 1);
+            assert_in_range(instruction.source & ~CN_MARK, 0, CN_REGISTERS - 1);
         }
     }
 }
