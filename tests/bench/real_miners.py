@@ -10,6 +10,7 @@ import subprocess
 import time
 
 from rig import fresh_server
+from variants import VECTORS
 
 CRYPTONOTE_PORTS = {"plain": {}, "short": {"target_digits": 8}, "nicehash": {"nicehash": True}}
 # About ten shares a second on one core, for vardiff to start from.
@@ -38,6 +39,7 @@ def mine(options, name, algo, port, command, accepted_pattern, connect_pattern):
               f"{totals}; {engines}", flush=True)
         assert len(re.findall(connect_pattern, text)) == 1, "it reconnected:\n" + text
         assert totals.get("rejected") == totals.get("rejected:stale"), text
+        assert "accepted" in totals, "it found no share:\n" + text
         assert len(re.findall(accepted_pattern, text)) == int(totals["accepted"]), text
 
 
@@ -56,11 +58,15 @@ def main():
         return lambda address, _: ["stdbuf", "-oL", binary, "-a", algo, "-u", "m.w", "-p", "x",
                                    "-o", f"stratum+tcp://{address}", "-t", "1", "--no-redirect"]
 
-    for name, port in CRYPTONOTE_PORTS.items() if options.xmrig else []:
-        mine(options, f"xmrig ({name})", "cn/0", {"difficulty": 2, **port},
-             lambda address, log: [options.xmrig, "-o", address, "-u", "m.w", "-t", "1", "-a",
-                                   "cn/0", "-k", "--no-huge-pages", "--no-color", "-l", log,
-                                   "--donate-level", "0"], r"accepted \(", "use pool")
+    def xmrig(address, log):
+        return [options.xmrig, "-o", address, "-u", "m.w", "-t", "1", "-k", "--no-huge-pages",
+                "--no-color", "-l", log, "--donate-level", "0"]
+
+    xmrig_cases = [("cn/0", name) for name in CRYPTONOTE_PORTS]
+    xmrig_cases += [(algo, "plain") for algo in VECTORS if algo not in ("cn/0", "cn/gpu")]
+    for algo, name in xmrig_cases if options.xmrig else []:
+        mine(options, f"xmrig ({name})", algo, {"difficulty": 2, **CRYPTONOTE_PORTS[name]}, xmrig,
+             r"accepted \(", "use pool")
     for algo, difficulty in CPUMINER_DIFFICULTIES.items() if options.cpuminer else []:
         mine(options, "cpuminer-opt", algo, {"difficulty": difficulty},
              cpuminer(options.cpuminer, algo), r"Accepted \d", "connection established")
