@@ -123,6 +123,7 @@ static bool start_pools(struct node *node, struct failure *failure)
     struct services *services = &node->services;
     const struct config *config = services->config;
     services->express = express_open(services->hasher);
+    services->probation = probation_open();
     if (config->capture_path && !(services->capture = capture_open(config, failure)))
         return false;
     node->shards = NEW_ARRAY(struct shard *, config->loops);
@@ -156,6 +157,8 @@ void node_stop(struct node *node)
         front_stop(node->front);
     if (services->chains)
         chains_leave_shards(services->chains);
+    if (services->probation)
+        probation_end(services->probation);
     for (size_t i = 0; i < node->shard_count; i++)
         shard_send_stop(node->shards[i]);
     for (size_t i = 0; i < node->shard_count; i++)
@@ -175,6 +178,8 @@ void node_stop(struct node *node)
         hasher_close(services->hasher);
     free(node->verifier);
     express_close(services->express);
+    if (services->probation)
+        probation_close(services->probation);
     if (node->member)
         member_stop(node->member);
     warden_close(services->warden);

@@ -2,7 +2,7 @@
 
 #include "server/connections/connection.h"
 
-enum { CREDIT_MAX = 100 };
+enum { CREDIT_MAX = 100, TRUST_FOR_A_SHARE = 4, TRUST_MAX = 2048 };
 
 bool conduct_begin(struct connection *connection, const union address *miner)
 {
@@ -42,6 +42,14 @@ bool conduct_is_barred(const struct connection *connection, const struct login *
     return can_be_banned(connection) && warden_bars(connection->shard->services->warden, rig);
 }
 
+bool conduct_vouches(const struct connection *connection)
+{
+    const struct conduct *conduct = &connection->conduct;
+    return conduct->unjudged < conduct->trust || connection->shard->services->script ||
+           (!conduct->has_forged && conduct_is_exempt(connection) &&
+            shard_has_slack(connection->shard, connection->port->pool));
+}
+
 /* Without a claim, a forged share shows as one whose hash misses the target. The CPU has confirmed
  * either kind. */
 static bool is_bad(const struct request *share)
@@ -60,9 +68,13 @@ void conduct_note(const struct request *share)
             warden_vouch(services->warden, conduct->host);
         conduct->proven = true;
         conduct->credit = conduct->credit < CREDIT_MAX ? conduct->credit + 1 : CREDIT_MAX;
+        conduct->trust += conduct->trust < TRUST_MAX ? TRUST_FOR_A_SHARE : 0;
         return;
     }
-    conduct->has_forged |= share->verdict == VERDICT_BAD_HASH;
+    if (share->verdict == VERDICT_BAD_HASH) {
+        conduct->has_forged = true;
+        conduct->trust /= 2;
+    }
     if (!is_bad(share) || conduct->banned)
         return;
     if (conduct->credit) {

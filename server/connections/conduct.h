@@ -16,7 +16,9 @@ struct conduct {
     bool counted;            /* by the warden; not while the miner's address is unknown */
     bool proven, has_forged; /* by any one share */
     bool banned;
-    unsigned credit; /* accepted shares that no bad one has used up */
+    unsigned credit;            /* accepted shares that no bad one has used up */
+    unsigned trust;             /* the shares that it may have unjudged without probation */
+    unsigned unjudged, on_hold; /* of those admitted for hashing; the second wait in probation */
 };
 
 /* Once the miner's own address is known. False if it has too many connections. */
@@ -26,6 +28,9 @@ void conduct_end(struct connection *connection);
 /* From bans and from limits for each address. */
 bool conduct_is_exempt(const struct connection *connection);
 bool conduct_is_barred(const struct connection *connection, const struct login *login);
+
+/* Whether its record covers one more share that could be forged. */
+bool conduct_vouches(const struct connection *connection);
 
 /* May end the share's connection. */
 void conduct_note(const struct request *share);

@@ -134,6 +134,7 @@ static void answer_ready(struct connection *connection)
         if (request->job)
             job_release(request->job);
         free(request->result);
+        free(request->petition);
         free(request);
     }
 }
@@ -176,7 +177,7 @@ static bool must_wait(struct connection *connection)
     if (connection->session.awaits_daemon || unsent(connection) > UNSENT_TO_PAUSE ||
         waiting >= 2 * (size_t)REQUESTS_MAX)
         return true;
-    return (waiting >= REQUESTS_MAX ||
+    return (waiting >= REQUESTS_MAX || connection->conduct.on_hold ||
             (waiting && shard_is_overloaded(connection->shard, connection->port->pool))) &&
            !has_block_waiting(connection);
 }

@@ -6,6 +6,7 @@
 #include "server/jobs/extranonce.h"
 #include "server/jobs/job_book.h"
 #include "server/verify/hasher.h"
+#include "server/verify/probation.h"
 
 #define SHARE_KEY_MAX 20
 
@@ -25,8 +26,9 @@ struct request {
     u64 line_number, unix_milliseconds;
     bool holds_key; /* in its job's set; then it is hashed */
     bool is_express;
-    u8 key_size;           /* 0 until decoded */
-    u8 key[SHARE_KEY_MAX]; /* what the miner chose of the hashed bytes */
+    struct petition *petition; /* owned, or NULL if it needed none */
+    u8 key_size;               /* 0 until decoded */
+    u8 key[SHARE_KEY_MAX];     /* what the miner chose of the hashed bytes */
     union {
         struct {
             u8 claim[HASH_BYTES], input[CN_BLOB_MAX];

@@ -12,6 +12,8 @@ enum { TICK_MILLISECONDS = 500, REQUESTS_MAX = 1 << 17 };
 
 /* Reads pause when the wait for a hash reaches this part of max_queue_seconds. */
 #define PAUSE_PART 0.25
+/* From this part on, only miners that have had a share accepted add to the wait. */
+#define NEWCOMERS_PART 0.75
 /* For how long after the order to stop shares that had arrived are still hashed. */
 #define DRAIN_SECONDS 5.0
 
@@ -51,6 +53,9 @@ static struct shard_pool *with_room(struct shard *shard, const struct pool_confi
         pool->room_to_pause = hasher_room(
             hasher, algo, fmin(longest * PAUSE_PART, dialect_of(algo)->backlog_seconds));
         pool->room_to_busy = hasher_room(hasher, algo, longest);
+        pool->room_for_newcomers = hasher_room(hasher, algo, longest * NEWCOMERS_PART);
+        pool->room_to_wait = hasher_room(hasher, algo, 0);
+        pool->taken = 0;
         pool->room_known = true;
     }
     return pool;
@@ -61,19 +66,26 @@ static bool is_past_draining(const struct shard *shard)
     return shard->stopping && shard_now(shard) - shard->stopping_since > DRAIN_SECONDS;
 }
 
-bool shard_is_overloaded(struct shard *shard, const struct pool_config *pool)
+bool shard_is_overloaded(struct shard *shard, const struct pool_config *config)
 {
+    const struct shard_pool *pool = with_room(shard, config);
     return shard->requests >= REQUESTS_MAX ||
-           (!is_past_draining(shard) && with_room(shard, pool)->room_to_pause <= 0);
+           (!is_past_draining(shard) && pool->taken >= pool->room_to_pause);
 }
 
-bool shard_take_room(struct shard *shard, const struct pool_config *config)
+bool shard_has_slack(struct shard *shard, const struct pool_config *config)
+{
+    const struct shard_pool *pool = with_room(shard, config);
+    return pool->taken < pool->room_to_wait;
+}
+
+bool shard_take_room(struct shard *shard, const struct pool_config *config, bool proven)
 {
     struct shard_pool *pool = with_room(shard, config);
-    if (pool->room_to_busy <= 0 || is_past_draining(shard))
+    if (pool->taken >= (proven ? pool->room_to_busy : pool->room_for_newcomers) ||
+        is_past_draining(shard))
         return false;
-    pool->room_to_pause--;
-    pool->room_to_busy--;
+    pool->taken++;
     return true;
 }
 
@@ -100,6 +112,7 @@ static void close_handles(struct shard *shard)
     mailbox_close(&shard->hashed);
     mailbox_close(&shard->journalled);
     mailbox_close(&shard->inquiries);
+    mailbox_close(&shard->petitions);
 }
 
 static void on_turn_end(uv_prepare_t *handle)
@@ -198,6 +211,7 @@ struct shard *shard_start(struct services *services)
     mailbox_open(&shard->hashed, &shard->loop, share_on_hashed);
     mailbox_open(&shard->journalled, &shard->loop, shares_on_journalled);
     mailbox_open(&shard->inquiries, &shard->loop, doorman_on_answer);
+    mailbox_open(&shard->petitions, &shard->loop, share_on_petition_answered);
     uv_prepare_init(&shard->loop, &shard->turn_end);
     uv_prepare_start(&shard->turn_end, on_turn_end);
     uv_timer_init(&shard->loop, &shard->tick);

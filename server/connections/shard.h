@@ -8,6 +8,7 @@
 #include "server/jobs/extranonce.h"
 #include "server/ledger/journal.h"
 #include "server/verify/express.h"
+#include "server/verify/probation.h"
 
 #include <sys/queue.h>
 
@@ -25,6 +26,7 @@ struct services {
     _Atomic double draining_since; /* monotonic, or 0 */
     struct hasher *hasher;
     struct express *express;
+    struct probation *probation;
     struct chains *chains;
     struct journal *journal;
     struct capture *capture;     /* or NULL */
@@ -45,9 +47,10 @@ struct shard_pool {
     double work_ended_at;
     struct block *next_block; /* takes effect at the end of the turn */
     struct queue to_hash;
-    /* Shares that may still be taken in this turn before reads pause, and before `busy`. */
+    /* Shares that may be taken in this turn before one has to wait for an engine, before reads
+     * pause, before newcomers are `busy` and before all are. */
     bool room_known;
-    int64_t room_to_pause, room_to_busy;
+    int64_t taken, room_to_wait, room_to_pause, room_for_newcomers, room_to_busy;
 };
 
 struct shard {
@@ -61,7 +64,7 @@ struct shard {
     uv_loop_t loop;
     uv_prepare_t turn_end;
     uv_timer_t tick;
-    struct mailbox hashed, journalled, inquiries;
+    struct mailbox hashed, journalled, inquiries, petitions;
     struct shard_pool *pools;
     LIST_HEAD(, connection) connections;
     struct queue stirred; /* connections to attend to at the end of the turn */
@@ -89,7 +92,9 @@ const struct algo *shard_algo(const struct shard *shard, const struct pool_confi
 
 /* Whether connections that already have a request under way should wait. */
 bool shard_is_overloaded(struct shard *shard, const struct pool_config *pool);
-/* False if the share could not be hashed in good time. */
-bool shard_take_room(struct shard *shard, const struct pool_config *pool);
+/* Whether one more share would hardly have to wait. */
+bool shard_has_slack(struct shard *shard, const struct pool_config *pool);
+/* False if the share could not be hashed in good time, or a newcomer's would crowd out others. */
+bool shard_take_room(struct shard *shard, const struct pool_config *pool, bool proven);
 
 #endif

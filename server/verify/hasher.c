@@ -173,13 +173,23 @@ int64_t hasher_room(struct hasher *hasher, const struct algo *algo, double secon
     return (int64_t)room;
 }
 
+static double rate_of(struct engine_load load)
+{
+    return (double)load.width / load.seconds;
+}
+
+double hasher_cpu_rate(struct hasher *hasher, const struct algo *algo)
+{
+    return rate_of(hasher->engines[CPU]->load(hasher->engines[CPU], algo));
+}
+
 double hasher_rate(struct hasher *hasher, const struct algo *algo)
 {
     struct choices choices;
     list_choices(hasher, algo, &choices);
     double rate = 0;
     for (size_t i = 0; i < choices.count; i++)
-        rate += (double)choices.loads[i].width / choices.loads[i].seconds;
+        rate += rate_of(choices.loads[i]);
     return rate;
 }
 

@@ -81,6 +81,7 @@ int64_t hasher_room(struct hasher *hasher, const struct algo *algo, double secon
 
 /* Tasks a second, with every engine busy. */
 double hasher_rate(struct hasher *hasher, const struct algo *algo);
+double hasher_cpu_rate(struct hasher *hasher, const struct algo *algo);
 
 /* NULL past the last engine. */
 const char *hasher_engine_name(struct hasher *hasher, size_t engine);

@@ -152,35 +152,12 @@ static bool join_batch(struct request *share)
 {
     struct connection *connection = share->connection;
     struct shard_pool *pool = connection_pool(connection);
-    if (!shard_take_room(connection->shard, connection->port->pool))
+    if (!shard_take_room(connection->shard, connection->port->pool, connection->conduct.proven))
         return false;
     if (pool->to_hash.first && item_of(pool->to_hash.first)->algo != share->task.item.algo)
         send_to_engines(connection->shard, pool, NULL);
     queue_push(&pool->to_hash, &share->task.item.link);
     return true;
-}
-
-void share_admit(struct request *share, enum verdict screened)
-{
-    if (screened != VERDICT_ACCEPTED) {
-        record(share, screened);
-        return;
-    }
-    const struct block *block = share->job->block;
-    struct hash_item *item = &share->task.item;
-    item->algo = block->algo;
-    item->height = block->form.height;
-    item->seed = block->form.seed;
-    item->target = share->job->target;
-    share->task.client = &share->connection->shard->hash_client;
-    share->task.confirm_miss = true;
-    if (!go_express(share) && !join_batch(share)) {
-        record(share, VERDICT_BUSY);
-        return;
-    }
-    key_set_hold(&share->job->keys, share->key, share->key_size);
-    share->holds_key = true;
-    session_count_share(share->connection, share->job);
 }
 
 static void turn_busy(struct request *share)
@@ -190,6 +167,73 @@ static void turn_busy(struct request *share)
     if (share->holds_key)
         key_set_release(&share->job->keys, share->key, share->key_size);
     share->holds_key = false;
+}
+
+static void give_up_hashing(struct request *share)
+{
+    share->connection->conduct.unjudged--;
+    turn_busy(share);
+    record(share, VERDICT_BUSY);
+}
+
+static void send_to_hash(struct request *share)
+{
+    if (!go_express(share) && !join_batch(share))
+        give_up_hashing(share);
+}
+
+/* False if the share has to wait for the answer. */
+static bool pass_probation(struct request *share)
+{
+    struct connection *connection = share->connection;
+    const struct services *services = connection->shard->services;
+    share->petition = NEW(struct petition);
+    *share->petition = (struct petition){
+        .share = share,
+        .source = host_source(connection->conduct.host),
+        .cost = 1 / hasher_cpu_rate(services->hasher, share->task.item.algo),
+        .reply_to = &connection->shard->petitions,
+        .deadline = monotonic_seconds() + services->config->max_queue_seconds,
+    };
+    bool passed = probation_ask(services->probation, share->petition);
+    connection->conduct.on_hold += !passed;
+    return passed;
+}
+
+void share_on_petition_answered(struct mailbox *mailbox, struct link *letter)
+{
+    (void)mailbox;
+    struct petition *petition = CONTAINER_OF(letter, struct petition, link);
+    struct connection *connection = petition->share->connection;
+    connection->conduct.on_hold--;
+    connection_stir(connection);
+    (petition->granted ? send_to_hash : give_up_hashing)(petition->share);
+}
+
+void share_admit(struct request *share, enum verdict screened)
+{
+    if (screened != VERDICT_ACCEPTED) {
+        record(share, screened);
+        return;
+    }
+    struct connection *connection = share->connection;
+    const struct block *block = share->job->block;
+    struct hash_item *item = &share->task.item;
+    item->algo = block->algo;
+    item->height = block->form.height;
+    item->seed = block->form.seed;
+    item->target = share->job->target;
+    share->task.client = &connection->shard->hash_client;
+    share->task.confirm_miss = true;
+    key_set_hold(&share->job->keys, share->key, share->key_size);
+    share->holds_key = true;
+    bool is_vouched_for = !item->claim || conduct_vouches(connection);
+    connection->conduct.unjudged++;
+    if (is_vouched_for ||
+        (!(connection->conduct.proven && go_express(share)) && pass_probation(share)))
+        send_to_hash(share);
+    if (share->holds_key)
+        session_count_share(connection, share->job);
 }
 
 static void submit_block(const struct request *share)
@@ -211,8 +255,7 @@ void share_on_hashed(struct mailbox *mailbox, struct link *letter)
     struct request *share = share_of(letter);
     struct session *session = &share->connection->session;
     if (share->task.unchecked) {
-        turn_busy(share);
-        record(share, VERDICT_BUSY);
+        give_up_hashing(share);
         return;
     }
     enum verdict verdict = session->dialect->judge(share);
@@ -225,7 +268,11 @@ void share_on_hashed(struct mailbox *mailbox, struct link *letter)
     }
 
     session->in_express &= !share->is_express;
-
+    share->connection->conduct.unjudged--;
+    if (share->petition && verdict == VERDICT_ACCEPTED)
+        probation_reward(shard->services->probation, share->petition);
+    if (share->petition && verdict == VERDICT_BAD_HASH)
+        probation_fine(shard->services->probation, share->petition);
     count_by(&shard->counters.hashed[share->task.engine], 1);
     record(share, verdict);
 }

@@ -1,6 +1,6 @@
 /* The way of a share in either dialect, on its shard's thread:
  *
- *     begin -> screen -> admit -> (engine) -> judge -> (journal) -> ready to be answered
+ *     begin -> screen -> admit -> (probation) -> (engine) -> judge -> (journal) -> ready
  *
  * The dialect screens and judges. A share that fails screening skips the engine but not the
  * journal. */
@@ -24,6 +24,7 @@ void share_admit(struct request *share, enum verdict screened);
 void shares_send_on(struct shard *shard);
 
 /* For the shard's mailboxes. */
+void share_on_petition_answered(struct mailbox *mailbox, struct link *letter);
 void share_on_hashed(struct mailbox *mailbox, struct link *letter);
 void shares_on_journalled(struct mailbox *mailbox, struct link *letter);
 

@@ -27,12 +27,13 @@ def serve(tmp_path, redis):
     """Starts servers. Those still running at the end must stop cleanly."""
     servers = []
 
-    def start(env=None, wait=True, without=(), **options):
+    def start(env=None, wait=True, without=(), limits=(), **options):
         directory = tmp_path / f"server{len(servers)}"
         directory.mkdir()
         options.setdefault("data_dir", directory / "data")
         config = make_config(redis_url=redis.url, **options)
-        servers.append(Server(directory, {k: v for k, v in config.items() if k not in without}, env))
+        config = {key: value for key, value in config.items() if key not in without}
+        servers.append(Server(directory, config, env, limits))
         return servers[-1].start() if wait else servers[-1].launch()
 
     yield start

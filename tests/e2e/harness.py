@@ -124,7 +124,9 @@ def make_config(data_dir, redis_url, port=None, block_seconds=3600, algo="cn/0",
 
 
 class Server:
-    def __init__(self, directory, config, env=None):
+    def __init__(self, directory, config, env=None, limits=()):
+        """`limits` are options of prlimit."""
+        self.command = ["prlimit", *limits, ASSAY] if limits else [ASSAY]
         self.config, self.env = config, {**os.environ, **(env or {})}
         self.config_path, self.log_path = directory / "assay.json", directory / "assay.log"
         self.journal = Path(config["data_dir"]) / "journal"
@@ -132,7 +134,7 @@ class Server:
     def launch(self):
         self.config_path.write_text(json.dumps(self.config))
         with self.log_path.open("w") as log:
-            self.process = subprocess.Popen([ASSAY, "serve", "--config", self.config_path],
+            self.process = subprocess.Popen([*self.command, "serve", "--config", self.config_path],
                                             stderr=log, env=self.env)
         return self
 

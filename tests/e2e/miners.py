@@ -114,9 +114,9 @@ class Miner(Client):
                        if word(s["result"]) <= target_of(self.job)]
         return shares[:count]
 
-    def forge(self, count):
-        """Claims that meet any target."""
-        return [self.share(self.fresh_nonce(), "00" * 32) for _ in range(count)]
+    def forge(self, count, claim="00" * 32):
+        """The default claim meets any target, and so is a block's."""
+        return [self.share(self.fresh_nonce(), claim) for _ in range(count)]
 
     def send_shares(self, shares):
         self.send(b"".join(self.line("submit", share) for share in shares))

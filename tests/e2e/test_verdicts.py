@@ -59,7 +59,7 @@ def test_a_late_share_is_stale_however_late(serve, redis):
 def test_overload_ends_in_busy_and_the_share_can_be_sent_again(serve, redis):
     server = serve(max_queue_seconds=0.01, cpu_threads=1)
     miners = [Miner(server.port) for _ in range(60)]
-    shares = [miner.forge(1) for miner in miners[:-1]] + [miners[-1].mine(1)]
+    shares = [miner.forge(1, "ff" * 32) for miner in miners[:-1]] + [miners[-1].mine(1)]
     server.process.send_signal(signal.SIGSTOP)
     for miner, share in zip(miners, shares):
         miner.send_shares(share)
@@ -72,8 +72,8 @@ def test_overload_ends_in_busy_and_the_share_can_be_sent_again(serve, redis):
 
 
 def test_one_connections_burst_is_paused_not_refused(serve, redis):
-    Miner(serve(max_queue_seconds=1).port).earn(200)
-    redis.expect_accepted(200)
+    Miner(serve(algo="cn-pico", max_queue_seconds=0.5, cpu_threads=1).port).earn(1000)
+    redis.expect_accepted(1000)
 
 
 def test_shares_held_back_across_a_block_are_not_stale(serve, faults):

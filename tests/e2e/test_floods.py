@@ -1,0 +1,107 @@
+"""Floods, and the limits that hold them. Each address in 127/8 is a source of its own."""
+import contextlib
+
+import pytest
+
+from front import connect
+from harness import wait_for
+from miners import Client, Miner, V1Miner, v1_verdict, verdict
+from web import HTTP, Web
+
+NO_EXEMPTIONS = {"never_ban": [], "bans": {"strikes": 0}, "http": HTTP, "cpu_threads": 1}
+
+
+def join(server, source):
+    return Miner(connect(server.port, source=source))
+
+
+def forgeries_hashed(server):
+    return Web(server).metrics()['assay_shares_total{pool="main",verdict="bad_hash"}']
+
+
+def start_flood(server, sources, each):
+    forgers = [join(server, source) for source in sources]
+    for number, forger in enumerate(forgers):
+        forger.send_shares(forger.forge(each, ["00", "ff"][number % 2] * 32))
+    wait_for(lambda: forgeries_hashed(server))
+    return forgers
+
+
+@pytest.mark.threads
+@pytest.mark.parametrize("never_ban", [[], ["127.0.0.0/8"]])
+def test_forged_shares_do_not_get_ahead_of_honest_ones(serve, never_ban):
+    server = serve(algo="cn-pico", **{**NO_EXEMPTIONS, "never_ban": never_ban})
+    veteran, newcomer = join(server, "127.0.0.2"), join(server, "127.0.0.3")
+    veteran.earn(1)
+    honest = [(miner, miner.mine(20)) for miner in (veteran, newcomer)]
+    forgers = start_flood(server, ["127.0.0.2"] * 5 + ["127.0.0.4"] * 5, 300)
+    before = forgeries_hashed(server)
+    for miner, shares in honest:
+        assert miner.submit_all(shares) == ["accepted"] * 20
+    assert forgeries_hashed(server) - before < 500
+    assert Web(server)("/api/node")["engines"][0]["pending"] < 100
+    for forger in forgers:
+        forger.close()
+
+
+def test_a_good_share_buys_only_a_few_forged_ones(serve):
+    server = serve(**NO_EXEMPTIONS)
+    forger = join(server, "127.0.0.2")
+    forger.earn(1)
+    forger.send_shares(forger.forge(300, "ff" * 32))
+    assert verdict(forger.reply()) == "bad_hash"
+    assert Web(server)("/api/node")["engines"][0]["pending"] < 30
+    server.kill()
+
+
+def test_a_share_that_waits_too_long_for_its_turn_is_busy_and_can_be_sent_again(serve):
+    server = serve(max_queue_seconds=0.1, **NO_EXEMPTIONS)
+    neighbour = join(server, "127.0.0.2")
+    share, = neighbour.mine(1)
+    forgers = [join(server, "127.0.0.2") for _ in range(100)]
+    for forger in forgers:
+        forger.send_shares(forger.forge(1))
+    assert {forger.verdicts(1)[0] for forger in forgers} == {"bad_hash", "busy"}
+    wait_for(lambda: neighbour.submit(share) == "accepted")
+    assert neighbour.submit(share) == "duplicate"
+
+
+def test_500_valid_submits_in_one_write_are_all_accepted(serve, redis):
+    server = serve(algo="cn-pico", never_ban=[],
+                   more_pools={"v1": {"algo": "sha256d", "port": {"difficulty": 1e-12}}})
+    Miner(server.port).earn(500)
+    V1Miner(server.ports[1]).earn(500)
+    redis.expect_accepted(500)
+
+
+def test_without_descriptors_redis_daemons_and_health_checks_still_work(serve, redis, mocks):
+    daemon, = mocks(1)
+    server = serve(algo="sha256d", port={"difficulty": 1e-12}, http=HTTP, limits=["--nofile=256"],
+                   source={"type": "bitcoind", "urls": [daemon.url], "address": "addrpool"})
+    miner = V1Miner(server.port, "addrminer")
+    crowd = [Client(server.port) for _ in range(300)]
+    assert crowd[-1].message() is None
+    server.wait_for_log("refusing connections")
+    redis("client", "kill", "type", "normal")
+    redis.expect_block(miner.find_block(), "pending")
+    assert Web(server).request("/readyz").status == 200
+    assert Web(server)("/api/pools/main")["accepted"] == 1
+
+
+@pytest.mark.plain
+def test_input_past_each_limit_is_refused_under_a_memory_cap(serve):
+    server = serve(algo="sha256d", port={"difficulty": 1e-12}, http=HTTP, cpu_threads=1,
+                   limits=[f"--data={400 << 20}"], env={"MALLOC_ARENA_MAX": "2"})
+    miner = V1Miner(server.port)
+    for line in b"[" * 16000, b'{"id":1,"params":' + b"[" * 8000 + b"]" * 8000 + b"}":
+        miner.send(line + b"\n")
+        assert v1_verdict(miner.reply()) == "malformed"
+    for name in "m" * 256, "m." + "w" * 65, "m" * 16000:
+        assert v1_verdict(miner.call("mining.authorize", [name, "x"])) != "accepted"
+    endless = b"x" * (1 << 20)
+    for port, head in [(server.port, b""), (Web(server).port, b"GET /"), (Web(server).port, (
+            b"POST /api/verify HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\nffffffff\r\n"))]:
+        with contextlib.closing(connect(port, head)) as sender, pytest.raises(ConnectionError):
+            for _ in range(100_000):
+                sender.sendall(endless)
+    miner.earn(1)
