@@ -18,6 +18,7 @@ local CHANGEABLE_MILLISECONDS = 600 * 1000 -- a payer may be at work on an older
 --   entry(block, totals)            the block as the payer's list has it
 --   is_listed(entry)                list(entry, height)             unlist(entry)
 --   is_orphan(block)                set_orphan(block, totals)       clear_orphan(block)
+--   is_paid(block)
 local front_ends = {}
 
 -- #include "server/ledger/layout_cryptonote.lua"
@@ -27,8 +28,8 @@ local function payers_round(column, height)
   return hash_at(column.payers .. height)
 end
 
--- What the payer has at a held height: `block` and its `entry` if it still has to deal with one,
--- and `is_paid` once it has. One that it dropped as an orphan leaves the round with us.
+-- What the payer has at a held height: the `entry` in its list, and its `block` until it is paid;
+-- then `is_paid`. One that it dropped as an orphan leaves the round with us.
 local function handover_at(book, height)
   if not book.handovers[height] then
     local key = book.prefix .. height
@@ -37,9 +38,10 @@ local function handover_at(book, height)
     local block = id and stored_block(book.key, id)
     if block and not block.transaction then -- someone has deleted its record
       handover.is_paid = true
-    elseif block and book.front.is_listed(entry)
-      and read('EXISTS', payers_round(book.columns[1], height).key) == 1 then
-      handover.block, handover.entry = block, entry
+    elseif block and book.front.is_listed(entry) then
+      -- A payer that had read an earlier entry may since have paid that, or deleted the round.
+      handover.is_paid = book.front.is_paid(block)
+      handover.block, handover.entry = not handover.is_paid and block or nil, entry
     elseif block then
       handover.is_paid = not book.front.is_orphan(block)
     end

@@ -78,12 +78,21 @@ front_ends['cryptonote-nodejs-pool'] = function(coin)
     plan(writes, 'ZREM', candidates, entry)
   end
 
-  function front.is_orphan(block)
+  -- An entry ends in 1 for an orphan, and otherwise in 0 and the reward.
+  local function find_matured(block, ending)
     for _, entry in ipairs(read('ZRANGEBYSCORE', matured, block.height, block.height)) do
-      if entry:match('^prop:[^:]*:(%x+):[^:]*:[^:]*:[^:]*:1$') == block.id then
+      if entry:match('^prop:[^:]*:(%x+):[^:]*:[^:]*:[^:]*:' .. ending) == block.id then
         return entry
       end
     end
+  end
+
+  function front.is_paid(block)
+    return find_matured(block, '0:')
+  end
+
+  function front.is_orphan(block)
+    return find_matured(block, '1$')
   end
 
   function front.set_orphan(block, totals)

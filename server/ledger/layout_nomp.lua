@@ -47,6 +47,10 @@ function front_ends.nomp(coin)
     plan(writes, 'SREM', pending, entry)
   end
 
+  function front.is_paid(block)
+    return read('SISMEMBER', coin .. 'blocksConfirmed', front.entry(block)) == 1
+  end
+
   function front.is_orphan(block)
     local entry = front.entry(block)
     return read('SISMEMBER', orphaned, entry) + read('SISMEMBER', kicked, entry) > 0

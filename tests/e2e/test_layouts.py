@@ -280,6 +280,30 @@ def test_the_payer_has_one_rival_at_a_time_and_no_work_is_lost(site, redis, winn
     assert not redis("keys", "assay:{main}:layout:*")
 
 
+def test_a_round_that_the_payer_deletes_with_a_rival_is_put_back(serve, redis):
+    site = Nomp(serve, redis)
+    server = site.start()
+    blocks = [site.find(site.miner(server, name)) for name in ("alice", "bob")]
+    site.grow(blocks[1])
+    site.expect(blocks[1:], {20: {"alice": 1, "bob": 1}})
+    site.delete_round(20)  # it had read the loser's entry before that was replaced
+    site.grow(STRANGER, STRANGER)
+    site.expect(blocks[1:], {20: {"alice": 1, "bob": 1}})
+
+
+def test_an_entry_that_changed_while_it_was_paid_is_withdrawn(serve, redis):
+    site = Cryptonote(serve, redis)
+    miner = site.miner(site.start(), "alice")
+    block = site.find(miner)
+    read, = site.entries("candidates")
+    site.earn(miner, 1)
+    site.expect([block], {20: {"alice": 2}})
+    redis("zadd", "main:blocks:matured", 20, ":".join(read[:6] + ["0", "5000"]))
+    site.delete_round(20)
+    site.grow(block, STRANGER, STRANGER)
+    site.expect([], {})
+
+
 def test_late_work_stays_out_of_a_round_that_is_old_or_paid(site, redis):
     server = site.start()
     miner = site.miner(server, "alice")
