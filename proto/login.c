@@ -35,6 +35,8 @@ const char *login_parse(struct login *login, const char *name, const char *passw
             return "the text after + must be a difficulty, as in MINER.WORKER+5000";
         }
     }
+    login->may_have_payment_id = (worker_size == 16 || worker_size == 64) &&
+                                 strspn(worker, "0123456789abcdefABCDEF") == worker_size;
     if (*rig) {
         worker = rig;
         worker_size = strlen(rig);

@@ -12,6 +12,7 @@ struct login {
     char miner[MINER_NAME_MAX + 1];
     char worker[WORKER_NAME_MAX + 1];
     bool fixes_difficulty;
+    bool may_have_payment_id; /* what follows the dot is 16 or 64 hex digits */
     struct work difficulty;
 };
 

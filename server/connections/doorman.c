@@ -35,12 +35,16 @@ struct admission doorman_check(struct connection *connection, const struct login
 {
     const char *miner = login->miner;
     static const char invalid[] = "the name is not an address on this pool's chain";
-    const struct source_config *source = &connection->port->pool->source;
+    const struct pool_config *pool = connection->port->pool;
+    const struct source_config *source = &pool->source;
     const struct inquiry *answer = connection->session.daemon_answer;
     if (conduct_is_barred(connection, login))
         return refuse_if("banned for a while, for forged or malformed shares");
     if (!connection_pool(connection)->has_work)
         return (struct admission){false, VERDICT_BUSY, no_work};
+    /* The front end's own stratum took one there. Paying the bare address could lose the coins. */
+    if (login->may_have_payment_id && pool->layout.name && pool->algo->family != FAMILY_HEADER)
+        return refuse_if("a payment id cannot follow the address; use an integrated address");
     if (!source->check_addresses)
         return refuse_if(NULL);
     if (source->type == SOURCE_MONEROD)

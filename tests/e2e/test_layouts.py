@@ -176,6 +176,8 @@ def test_cryptonote_keys(serve, redis):
     redis("sadd", "main:workers_ip:alice", *range(100))
     redis("hset", "main:scores:solo:roundCurrent", "carol", 5)
     server = site.start()
+    for login in {"login": "a." + "1f" * 8}, {"login": "a." + "1F" * 32 + "+9", "rigid": "rig"}:
+        assert "payment id" in Miner(server.port, None).call("login", login)["error"]["message"]
     alice, odd = site.miner(server, "alice"), site.miner(server, "a~b:*.<b>:x~" + "y" * 40)
     site.earn(odd, 2)
     assert set(alice.submit_all(alice.forge(1))) == {"bad_hash"}
