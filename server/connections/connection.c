@@ -342,7 +342,7 @@ void connection_attend(struct connection *connection)
         tap_close(connection);
         conduct_end(connection);
         wrapping_free(connection->wrapping);
-        session_free(&connection->session);
+        session_free(connection);
         lines_free(&connection->lines);
         buffer_free(&connection->output);
         free(connection);

@@ -7,6 +7,8 @@
 #include "server/connections/connection.h"
 
 enum { IDLE_SECONDS = 15 * 60, JUNK_IN_A_ROW_MAX = 100, WORKERS_MAX = 1024, VARDIFF_DIGITS = 3 };
+/* Names are free to invent, so those past a connection's first few come from the node's stock. */
+enum { OWN_WORKERS = 8, EXTRA_WORKERS_MAX = 100000 };
 
 void session_set_id(struct session *session, u64 id)
 {
@@ -153,8 +155,11 @@ bool session_add_worker(struct connection *connection, const char *text, const s
     size_t count = 0;
     for (; *place && strcmp((*place)->login, text) != 0; place = &(*place)->next)
         count++;
-    if (count == WORKERS_MAX)
+    _Atomic uint64_t *extra = &connection->shard->services->extra_workers;
+    bool is_extra = !*place && count >= OWN_WORKERS;
+    if (count == WORKERS_MAX || (is_extra && *extra >= EXTRA_WORKERS_MAX))
         return false;
+    *extra += is_extra;
     if (!*place)
         *place = worker_new(text, login);
     if (login->fixes_difficulty && !session->fixed) {
@@ -198,9 +203,13 @@ void session_take_line(struct connection *connection, const struct line *line)
     envelope_close(&envelope);
 }
 
-void session_free(struct session *session)
+void session_free(struct connection *connection)
 {
+    struct session *session = &connection->session;
+    size_t count = 0;
     job_book_free(&session->jobs);
-    for (struct worker *worker; (worker = session->workers); free(worker))
+    for (struct worker *worker; (worker = session->workers); free(worker), count++)
         session->workers = worker->next;
+    if (count > OWN_WORKERS)
+        connection->shard->services->extra_workers -= count - OWN_WORKERS;
 }

@@ -48,7 +48,7 @@ void session_set_id(struct session *session, u64 id);
 void session_take_line(struct connection *connection, const struct line *line);
 
 void session_tick(struct connection *connection);
-void session_free(struct session *session);
+void session_free(struct connection *connection);
 
 /* The rest is for the dialects, and for replay. */
 

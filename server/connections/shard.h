@@ -32,7 +32,7 @@ struct services {
     struct capture *capture;     /* or NULL */
     const struct script *script; /* only in a replay */
     struct extranonces extranonces;
-    _Atomic uint64_t connections;
+    _Atomic uint64_t connections, extra_workers;
 };
 
 /* From 0 when miners start to be moved away until 1 when all are, and on; negative before. The

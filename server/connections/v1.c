@@ -148,7 +148,7 @@ static void take_setting(struct connection *connection, const struct envelope *e
     if (parsed->method == V1_AUTHORIZE &&
         !session_add_worker(connection, parsed->user, &parsed->login)) {
         session_reply(connection, &envelope->id, VERDICT_UNAUTHORIZED,
-                      "this connection has 1024 workers already");
+                      "this connection has too many workers");
         return;
     }
     if (parsed->method == V1_SUBSCRIBE) {
