@@ -207,12 +207,13 @@ static void read_storage(struct config *config, struct section *top)
 static void read_redis(struct config *config, struct section *top)
 {
     struct section redis = section_child(top, "redis");
-    section_expect(&redis, "url, sentinel_password, stream_entries", "url");
+    section_expect(&redis, "url, sentinel_password, stream_entries, max_workers", "url");
     const char *problem = redis_url_parse(&config->redis, section_text(&redis, "url", ""));
     if (problem)
         section_mistake(&redis, "url", "%s", problem);
     config->redis.sentinel_password = section_text(&redis, "sentinel_password", "");
     config->stream_entries = section_integer(&redis, "stream_entries", 1, INT32_MAX, 10000);
+    config->max_workers = section_integer(&redis, "max_workers", 1, INT32_MAX, 250000);
 }
 
 static void read_limits(struct config *config, struct section *top)

@@ -66,7 +66,7 @@ struct config {
     struct networks never_ban;
     struct retention journal;
     struct redis_url redis;
-    uint64_t stream_entries;
+    uint64_t stream_entries, max_workers;
     const char *capture_path; /* or NULL */
     uint64_t capture_size;
     struct http_config http;

@@ -3,10 +3,6 @@
 #include "server/base/process.h"
 #include "server/ledger/rounds.h"
 
-#include <ctype.h>
-
-#define SHOWN_WORKER_MAX 32
-
 void layout_add_operation(const struct pool_config *pool, struct script_call *call)
 {
     if (!pool->layout.name)
@@ -17,17 +13,6 @@ void layout_add_operation(const struct pool_config *pool, struct script_call *ca
     arguments_add_number(&call->values, unix_microseconds() / 1000);
 }
 
-/* The front ends split names at : and ~, and put them in their pages as they are. */
-static void add_worker(struct arguments *values, struct span worker)
-{
-    char shown[SHOWN_WORKER_MAX];
-    const u8 *name = worker.data;
-    size_t size = worker.size < sizeof shown ? worker.size : sizeof shown;
-    for (size_t i = 0; i < size; i++)
-        shown[i] = (char)(isalnum(name[i]) || name[i] == '-' ? name[i] : '_');
-    arguments_add(values, shown, size);
-}
-
 void stint_add_operation(const struct stint *stint, const char *pool, struct script_call *call)
 {
     if (!stint->accepted && !stint->rejected)
@@ -36,7 +21,7 @@ void stint_add_operation(const struct stint *stint, const char *pool, struct scr
     struct buffer scratch = {0};
     round_start_operation(call, span_of(pool), "stint");
     arguments_add_text(values, stint->miner);
-    add_worker(values, stint->worker);
+    arguments_add_text(values, stint->worker);
     arguments_add_text(values, stint->address);
     arguments_add_number(values, stint->last_milliseconds);
     arguments_add_number(values, stint->accepted);

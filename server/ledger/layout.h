@@ -8,8 +8,7 @@
 
 /* One worker's shares of a few seconds. */
 struct stint {
-    const char *miner; /* escaped */
-    struct span worker;
+    const char *miner, *worker; /* escaped */
     const char *address;
     u64 last_milliseconds, accepted, rejected;
     struct work work, rejected_work;
@@ -25,6 +24,7 @@ static inline bool is_miners_mistake(enum verdict verdict)
 /* It must come before the pool's stints, block and stakes. It adds nothing without a layout. */
 void layout_add_operation(const struct pool_config *pool, struct script_call *call);
 
+/* It must come after the worker's account. */
 void stint_add_operation(const struct stint *stint, const char *pool, struct script_call *call);
 
 #endif

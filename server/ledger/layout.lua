@@ -1,14 +1,17 @@
 -- The part of record.lua that writes a front end's keys. Each key given is a pool's open round.
 --   layout NAME COIN NOW_MILLISECONDS   before the pool's other operations
 --   stint MINER WORKER ADDRESS LAST_MILLISECONDS ACCEPTED WORK REJECTED REJECTED_WORK
+--                                       after the worker's `account`
 --
 -- The front ends' payers mishandle rivals and orphans. So a closed round stays in a key of ours
 -- until it is settled, and the payer gets a copy of it with one block at a time.
 -- luacheck: globals operations last_steps layout_books, read globals read plan writes plan_pairs
 -- luacheck: read globals hash_at credit empty each_miner total_of round_of height_for hold_in_book
 -- luacheck: read globals reassign close_round prefix_of stored_block is_in_chain new_cursor
+-- luacheck: read globals unlisted
 
-local RATES_KEPT_SECONDS = 3600
+local RATES_KEPT, RATES_KEPT_SECONDS = 1000000, 3600
+local SHOWN_WORKER_MAX = 32
 local CHANGEABLE_MILLISECONDS = 600 * 1000 -- a payer may be at work on an older block
 
 -- Each makes, for a key prefix, a table with these members:
@@ -168,6 +171,7 @@ local function finish_layout(book)
     read('ZCARD', book.rates_key)
     plan(writes, 'ZREMRANGEBYSCORE', book.rates_key, '-inf', book.oldest_rate)
     plan_pairs('ZADD', book.rates_key, book.rates)
+    plan(writes, 'ZREMRANGEBYRANK', book.rates_key, 0, -RATES_KEPT - 1)
   end
 end
 
@@ -197,6 +201,13 @@ function operations.stint(key, at)
   stint.miner, stint.worker, stint.address, stint.milliseconds, stint.accepted, stint.work,
     stint.rejected, stint.rejected_work = unpack(ARGV, at, at + 7)
   stint.seconds = string.format('%d', stint.milliseconds / 1000)
+  local miner = prefix_of(key) .. stint.miner
+  stint.is_listed = not unlisted[miner]
+  if unlisted[miner .. ':' .. stint.worker] then
+    stint.worker, stint.rejected_work = 'default', '0'
+  end
+  -- The front ends split names at : and ~, and put them in their pages as they are.
+  stint.worker = stint.worker:gsub('%%..', '_'):gsub('[.@]', '_'):sub(1, SHOWN_WORKER_MAX)
   book.front.count_stint(stint, function(work, name, ending)
     local rates = book.rates
     if tonumber(stint.seconds) > book.oldest_rate then

@@ -36,13 +36,16 @@ front_ends['cryptonote-nodejs-pool'] = function(coin)
       plan(writes, 'PERSIST', miner.key)
       plan(writes, 'PERSIST', coin .. 'payments:' .. stint.miner)
     end
+    add_rate(stint.work, stint.miner, ':prop')
+    add_rate(stint.work, rig, ':prop')
+    if not stint.is_listed then
+      return
+    end
     worker.lifetime = IDLE_SECONDS
     for _, account in ipairs({miner, worker}) do
       credit(account, 'hashes', stint.work)
       raise(account, 'lastShare', stint.seconds)
     end
-    add_rate(stint.work, stint.miner, ':prop')
-    add_rate(stint.work, rig, ':prop')
     keep_address(stint.miner, stint.address)
   end
 

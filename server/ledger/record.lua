@@ -7,10 +7,10 @@
 -- included files or one of these:
 --   append TEXT                           a stream entry
 --   mark                                  a copy of the new cursor
---   add|count PAIRS FIELD AMOUNT ...      exact sums in a hash; under `count` it expires when idle
+--   add PAIRS FIELD AMOUNT ...            exact sums in a hash
 
 local cursor_field, expected, new_cursor = ARGV[1], ARGV[2], ARGV[3]
-local stream_length, idle_seconds = ARGV[4], ARGV[5]
+local stream_length, idle_seconds = ARGV[4], ARGV[5] -- luacheck: ignore 211
 
 local DIGITS = 14 -- two such numbers still add exactly in a double
 
@@ -72,6 +72,7 @@ local notices = {}
 -- #include "server/ledger/rounds.lua"
 -- #include "server/ledger/parts.lua"
 -- #include "server/ledger/blocks.lua"
+-- #include "server/ledger/roster.lua"
 -- #include "server/ledger/layout.lua"
 -- #include "server/ledger/statistics.lua"
 
@@ -112,13 +113,7 @@ function operations.add(key, at)
                      or refuse(key, fields[i] .. ' is not a number')
   end
   plan(writes, 'HSET', key, unpack(changes))
-  return at + 2 * count + 1
-end
-
-function operations.count(key, at)
-  local after = operations.add(key, at)
-  plan(writes, 'EXPIRE', key, idle_seconds)
-  return after
+  return at + 2 * count + 1, changes
 end
 
 if cursor_field ~= '' then

@@ -1,14 +1,14 @@
 -- The part of record.lua that keeps statistics. Its keys expire when idle.
---   history BYTES              merge into the stored history; server/ledger/history.c has the form
---   seen MEMBER UNIX_SECONDS   after its history: raise a score in a list of miners or workers
---   found ID HEIGHT            a miner's or a worker's block
--- luacheck: globals operations, read globals struct read plan writes idle_seconds
+--   history BYTES     merge into the stored history; server/ledger/history.c has the form
+--   account MOST_LISTED UNIX_SECONDS HISTORY PAIRS accepted N rejected N FIELD AMOUNT ...
+--                     a miner's counters, or after those, one of its workers'
+--   found ID HEIGHT   a miner's or a worker's block
+-- luacheck: globals operations, read globals struct read plan writes idle_seconds hash_at credit
+-- luacheck: read globals RENEWAL_SECONDS lifetime_of listing_of admit renew
 
 local FOUND_KEPT = 100000
 local TIERS = 3
 local SKEW_SECONDS = 600
-local TIDY_SECONDS = 3600
-local TRIMMED_AT_ONCE = 1000
 
 local decode, encode = struct.unpack, struct.pack
 
@@ -80,57 +80,48 @@ local function merge(old, new)
   return table.concat(parts, '', 1, count)
 end
 
-local had_history -- of the account whose operations are being planned
-
 -- A damaged history starts afresh: it must not hold up the counters, which are money.
-function operations.history(key, at)
+local function plan_history(key, new, lifetime)
   local old, sound, merged = read('GET', key), false, nil
-  had_history = old
   if old then
-    sound, merged = pcall(merge, old, ARGV[at])
+    sound, merged = pcall(merge, old, new)
   end
-  plan(writes, 'SET', key, sound and merged or ARGV[at], 'EX', idle_seconds)
+  plan(writes, 'SET', key, sound and merged or new, 'EX', lifetime)
+  return old
+end
+
+function operations.history(key, at)
+  plan_history(key, ARGV[at], idle_seconds)
   return at + 1
 end
 
-local indexes = {} -- of the lists that this call has tidied
-
--- Drops idle members, and returns the list's index by name. A list that has none gets one.
-local function tidy(key, time)
-  local index = key:gsub('}:(%a+)s', '}:%1_names', 1)
-  if read('ZCARD', index) ~= read('ZCARD', key) then
-    plan(writes, 'ZUNIONSTORE', index, 1, key, 'WEIGHTS', 0)
+function operations.account(key, at)
+  local pool, kind, name = key:match('^([^}]*}:)(%a+):(.*)')
+  local time, accepted = tonumber(ARGV[at + 1]), ARGV[at + 5]
+  local list, member = listing_of(pool, name)
+  local seen = tonumber(read('ZSCORE', list, member))
+  local account = {pool = pool, kind = kind, name = name, time = math.max(time, seen or 0)}
+  if not seen and not admit(account, accepted ~= '0', tonumber(ARGV[at])) then
+    credit(hash_at(pool .. 'unlisted'), kind .. 's', string.format('%d', accepted + ARGV[at + 7]))
+    return at + 4 + 2 * ARGV[at + 3]
   end
-  local idle = read('ZRANGEBYSCORE', key, '-inf', time - idle_seconds, 'LIMIT', 0, TRIMMED_AT_ONCE)
-  if #idle > 0 then
-    plan(writes, 'ZREM', key, unpack(idle))
-    plan(writes, 'ZREM', index, unpack(idle))
+  local after, sums = operations.add(key, at + 3)
+  local is_proven = sums[2] ~= '0'
+  plan(writes, 'EXPIRE', key, lifetime_of(is_proven))
+  local had_history = plan_history(pool .. 'history:' .. name, ARGV[at + 2], lifetime_of(is_proven))
+  if not seen or not had_history or seen < time - time % RENEWAL_SECONDS
+    or is_proven and sums[2] == accepted then
+    renew(account, is_proven)
+  elseif seen < time then
+    plan(writes, 'ZADD', list, ARGV[at + 1], member)
   end
-  indexes[key] = index
-  return index
-end
-
--- The upkeep is done for a member's first share in each hour, which spares most calls all of it.
-function operations.seen(key, at)
-  local member, time = ARGV[at], tonumber(ARGV[at + 1])
-  local stored = tonumber(read('ZSCORE', key, member) or 0)
-  if stored < time - time % TIDY_SECONDS or not had_history then
-    local index, lifetime = indexes[key] or tidy(key, time), idle_seconds + TIDY_SECONDS
-    plan(writes, 'ZADD', key, math.max(stored, time), member)
-    plan(writes, 'ZADD', index, 0, member)
-    plan(writes, 'EXPIRE', key, lifetime)
-    plan(writes, 'EXPIRE', index, lifetime)
-    plan(writes, 'EXPIRE', key:gsub('}:%a+', '}:found', 1) .. ':' .. member, lifetime)
-  elseif stored < time then
-    plan(writes, 'ZADD', key, ARGV[at + 1], member)
-  end
-  return at + 2
+  return after
 end
 
 function operations.found(key, at)
   read('ZCARD', key)
   plan(writes, 'ZADD', key, ARGV[at + 1], ARGV[at])
   plan(writes, 'ZREMRANGEBYRANK', key, 0, -FOUND_KEPT - 1)
-  plan(writes, 'EXPIRE', key, idle_seconds + TIDY_SECONDS)
+  plan(writes, 'EXPIRE', key, idle_seconds + RENEWAL_SECONDS)
   return at + 2
 end

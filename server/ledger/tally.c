@@ -148,7 +148,7 @@ static void add_stint(struct tally *tally, const struct account *worker)
     const struct run *run = &worker->run;
     struct stint stint = {
         .miner = worker->parent->escaped,
-        .worker = {worker->name, worker->name_size},
+        .worker = worker->escaped,
         .address = worker->history.address.text,
         .last_milliseconds = run->last_milliseconds,
         .accepted = run->verdicts[VERDICT_ACCEPTED],
@@ -325,14 +325,11 @@ static void add_operations(struct tally *tally, struct script_call *call, struct
     }
     if (!account->history.last_milliseconds) /* it has a block in this call, but no share */
         return;
-    bool is_miner = !parent->parent;
-    start_operation(tally, call, "count", is_miner ? "miner" : "worker", account);
-    add_counters(tally, &call->values, account);
-    start_operation(tally, call, "history", "history", account);
-    add_history(tally, &call->values, account);
-    start_operation(tally, call, "seen", is_miner ? "miners" : "workers", parent);
-    arguments_add_text(&call->values, account->escaped);
+    start_operation(tally, call, "account", parent->parent ? "worker" : "miner", account);
+    arguments_add_number(&call->values, tally->config->max_workers);
     arguments_add_number(&call->values, account->history.last_milliseconds / 1000);
+    add_history(tally, &call->values, account);
+    add_counters(tally, &call->values, account);
 }
 
 static void move_arguments(struct arguments *to, struct arguments *from)
@@ -359,9 +356,9 @@ void tally_drain(struct tally *tally, struct script_call *call)
             layout_add_operation(account->config, call);
     }
     move_operations(call, &tally->find);
-    move_operations(call, &tally->stints);
     QUEUE_FOREACH (link, &tally->accounts)
         add_operations(tally, call, CONTAINER_OF(link, struct account, link));
+    move_operations(call, &tally->stints);
     move_operations(call, &tally->appends);
     while ((link = queue_pop(&tally->accounts))) {
         struct account *account = CONTAINER_OF(link, struct account, link);
