@@ -11,6 +11,7 @@
 -- luacheck: read globals unlisted
 
 local RATES_KEPT, RATES_KEPT_SECONDS = 1000000, 3600
+local OWN_ROUND_KEPT_SECONDS = 30 * 24 * 3600
 local SHOWN_WORKER_MAX = 32
 local CHANGEABLE_MILLISECONDS = 600 * 1000 -- a payer may be at work on an older block
 
@@ -148,6 +149,9 @@ local function plan_handover(book, handover)
     front.set_orphan(news.block, totals_at(book, height))
   end
   if news and not news.held then
+    if not news.gives_back then -- the payer has its copy, and will not delete the pool's own
+      hash_at(book.key .. ':' .. height).lifetime = OWN_ROUND_KEPT_SECONDS
+    end
     for _, column in ipairs(book.columns) do
       empty(round_of(column, height))
       if news.gives_back then -- not sooner: a payer that has read the entry needs the round

@@ -280,6 +280,7 @@ def test_the_payer_has_one_rival_at_a_time_and_no_work_is_lost(site, redis, winn
     site.expect(*(([], {None: work}) if winner is None else ([blocks[winner]], {20: work})))
     assert sorted(site.orphans()) == sorted(blocks if winner is None else blocks[:1])
     assert not redis("keys", "assay:{main}:layout:*")
+    assert (int(redis("ttl", "assay:{main}:round:20")[0]) > 0) == (winner is not None)
 
 
 def test_a_round_that_the_payer_deletes_with_a_rival_is_put_back(serve, redis):
