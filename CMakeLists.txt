@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(assay VERSION 0.1.0 LANGUAGES C)
+project(assay VERSION 0.2.0 LANGUAGES C)
 
 option(ASSAY_TESTS "Build the unit tests (needs cmocka)" OFF)
 option(ASSAY_WERROR "Treat warnings as errors" OFF)

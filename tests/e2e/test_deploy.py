@@ -98,3 +98,8 @@ def test_alerts_and_panels_ask_only_for_what_is_served(serve):
         assert set(labels) <= {"instance", *(label for label, _ in served[name])}, text
         for verdicts in re.findall(r'verdict[=!~]+"(.*?)"', text):
             assert {("verdict", each) for each in verdicts.split("|")} <= served[name], text
+
+
+def test_the_runbook_has_an_entry_for_each_alert():
+    alerts = re.findall(r"alert: (\w+)", (ROOT / "deploy/prometheus/alerts.yml").read_text())
+    assert alerts == re.findall(r"^## (\w+)", (ROOT / "docs/runbook.md").read_text(), re.M)
