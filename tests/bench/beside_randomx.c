@@ -107,7 +107,7 @@ static double cpu_seconds(void)
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-static void *run_loop(void *argument)
+static void *hash_in_loop(void *argument)
 {
     struct loop *loop = argument;
     struct job *job = loop->jobs, *last = job + hashes_each - 1;
@@ -132,7 +132,7 @@ static void run_library(enum side side, randomx_dataset *dataset, struct job *jo
         loops[i].vm = must_have(rx_vm_new(NULL, dataset));
         loops[i].jobs = jobs + i * hashes_each;
         loops[i].pipelined = side != LIBRARY_UNPIPELINED;
-        loops[i].thread = start_thread("loop", run_loop, &loops[i]);
+        loops[i].thread = start_thread("loop", hash_in_loop, &loops[i]);
     }
     for (unsigned i = 0; i < threads; i++) {
         pthread_join(loops[i].thread, NULL);
