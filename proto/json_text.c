@@ -1,27 +1,17 @@
 #include "proto/json_text.h"
 
 #include "hashcore/hex.h"
+#include "proto/lines.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
 #include <strings.h>
 
-static bool starts_with(const char *text, size_t size, const char *prefix)
-{
-    return size >= strlen(prefix) && memcmp(text, prefix, strlen(prefix)) == 0;
-}
-
 json_t *json_parse(const char *text, size_t size, size_t flags, json_error_t *error)
 {
-    size_t mark = starts_with(text, size, "\xef\xbb\xbf") ? 3 : 0;
-    json_t *value = json_loadb(text + mark, size - mark, flags | JSON_REJECT_DUPLICATES, error);
-    if (!value && memchr(text, '\0', size < 4 ? size : 4))
-        *error = (json_error_t){
-            .line = 1, .column = 1, .text = "the text is UTF-16 or binary; save it as UTF-8"};
-    else if (!value && json_error_code(error) == json_error_null_character)
-        snprintf(error->text, JSON_ERROR_TEXT_LENGTH - 1, "text cannot hold a NUL character");
-    return value;
+    size_t mark = byte_order_mark_size(text, size);
+    return json_loadb(text + mark, size - mark, flags | JSON_REJECT_DUPLICATES, error);
 }
 
 const char *json_text_member(const json_t *object, const char *key)

@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* json_loadb that refuses repeated keys, passes over a UTF-8 byte order mark and names UTF-16. */
+/* json_loadb that refuses repeated keys and passes over a byte order mark. */
 json_t *json_parse(const char *text, size_t size, size_t flags, json_error_t *error);
 
 /* The member if it is a string, else "". `object` may be anything, or NULL. */

@@ -16,7 +16,7 @@ void lines_add(struct lines *lines, const char *bytes, size_t size)
 
 static bool is_blank(const struct line *line)
 {
-    for (size_t i = 0; i < line->size; i++)
+    for (size_t i = byte_order_mark_size(line->text, line->size); i < line->size; i++)
         if (line->text[i] != ' ' && line->text[i] != '\t' && line->text[i] != '\r')
             return false;
     return true;
@@ -30,11 +30,12 @@ bool lines_next(struct lines *lines, size_t limit, struct line *line)
         bool was_skipping = lines->skipping;
         if (!end && size <= limit && !was_skipping)
             break;
-        *line = (struct line){lines->unread, size, lines->offset};
+        *line = (struct line){lines->unread, size, lines->offset, lines->ended + 1};
         size_t used = size + (end != NULL);
         lines->unread += used;
         lines->unread_size -= used;
         lines->offset += used;
+        lines->ended += end != NULL;
         lines->skipping = !end;
         if (was_skipping)
             continue;

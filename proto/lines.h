@@ -10,6 +10,7 @@
 /* Zeroed to begin with. */
 struct lines {
     uint64_t offset; /* of the next unread byte, from the start of the stream */
+    uint64_t ended;  /* lines so far, blank ones too */
     const char *unread;
     size_t unread_size;
     struct buffer kept;
@@ -20,6 +21,7 @@ struct line {
     const char *text; /* without the newline; good until the next lines_add or lines_keep */
     size_t size;
     uint64_t offset;
+    uint64_t number; /* from 1, as an editor shows it */
 };
 
 /* `bytes` are borrowed until lines_keep, which must come before the next lines_add. */
@@ -33,6 +35,12 @@ void lines_free(struct lines *lines);
 static inline uint64_t lines_received(const struct lines *lines)
 {
     return lines->offset + lines->unread_size;
+}
+
+/* Of the UTF-8 one that some editors start a file with; 0 if there is none. */
+static inline size_t byte_order_mark_size(const char *text, size_t size)
+{
+    return size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
 }
 
 #endif

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -54,6 +55,43 @@ bool make_directories(const char *path, struct failure *failure)
             return false;
     }
     return true;
+}
+
+/* Like realpath, with a slash at the end, for a directory that need not exist yet. */
+static struct buffer resolved(const char *directory)
+{
+    struct path names = path_of(directory), real;
+    struct buffer so_far = {0};
+    buffer_printf(&so_far, *directory == '/' ? "/" : "./");
+    for (char *rest = names.text, *name; (name = strsep(&rest, "/"));) {
+        if (*name && strcmp(name, ".") != 0)
+            buffer_printf(&so_far, "%s/", name);
+        if (realpath(so_far.data, real.text)) {
+            so_far.size = 0;
+            buffer_printf(&so_far, "%s%s", real.text, real.text[1] ? "/" : "");
+        }
+    }
+    return so_far;
+}
+
+static bool is_on_the_way(const char *directory, const char *to)
+{
+    struct buffer start = resolved(directory), whole = resolved(to);
+    bool is = strncmp(whole.data, start.data, start.size) == 0;
+    buffer_free(&start);
+    buffer_free(&whole);
+    return is;
+}
+
+bool could_create(const char *path, const char *to_be_made, struct failure *failure)
+{
+    struct path copy = path_of(path);
+    const char *directory = dirname(copy.text);
+    bool will_be_made = is_on_the_way(directory, to_be_made);
+    errno = EISDIR;
+    return (path[strlen(path) - 1] != '/' && (access(path, F_OK) == 0 || errno == ENOENT) &&
+            (access(directory, W_OK | X_OK) == 0 || (errno == ENOENT && will_be_made))) ||
+           file_failure(failure, "create", path);
 }
 
 bool read_file(const char *path, size_t limit, struct buffer *contents, struct failure *failure)

@@ -16,6 +16,10 @@ struct path path_join(const char *directory, const char *name);
 /* Like mkdir -p, durably. */
 bool make_directories(const char *path, struct failure *failure);
 
+/* Whether this user could create a file there, once make_directories has made `to_be_made`. It
+ * changes nothing. */
+bool could_create(const char *path, const char *to_be_made, struct failure *failure);
+
 /* Adds the file to `contents`, with a NUL after it. On failure errno tells why, too. */
 bool read_file(const char *path, size_t limit, struct buffer *contents, struct failure *failure);
 

@@ -120,7 +120,7 @@ static void *parse_entries(void *entries)
     struct link *link;
     QUEUE_FOREACH (link, (struct queue *)entries) {
         struct entry *entry = CONTAINER_OF(link, struct entry, link);
-        entry->done = !hash_line_read(&entry->line, entry->text.text, entry->text.size);
+        entry->done = !hash_line_read(&entry->line, &entry->text);
     }
     return NULL;
 }

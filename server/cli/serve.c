@@ -1,4 +1,5 @@
 /* `assay serve` and `assay check`. */
+#include "server/base/files.h"
 #include "server/base/log.h"
 #include "server/base/process.h"
 #include "server/base/systemd.h"
@@ -27,6 +28,11 @@ int command_check(int argc, char **argv)
     struct failure failure;
     if (!config_load(&config, path, &failure))
         return report_failure(&failure);
+    if (config.capture_path && !could_create(config.capture_path, config.data_dir, &failure)) {
+        failure_set(&failure, "%s: capture.path: %s", path, failure.text);
+        config_free(&config);
+        return report_failure(&failure);
+    }
     printf("%s is fine\n", path);
     for (const struct port_config *port = config.ports; port < config.ports + config.port_count;
          port++)

@@ -1,5 +1,6 @@
 #include "server/config/config.h"
 
+#include "proto/json_mistake.h"
 #include "proto/json_text.h"
 #include "proto/memory.h"
 #include "server/base/files.h"
@@ -263,33 +264,17 @@ bool config_read(struct config *config, json_t *document, struct failure *failur
     return !failure->text[0];
 }
 
-/* jansson quotes the text around an error, which could be the Redis password. */
-static void explain_syntax(const char *path, json_error_t *error, struct failure *failure)
-{
-    char *near = strstr(error->text, " near '");
-    const char *hint = "";
-    if (near && (near[7] == '/' || near[7] == '#'))
-        hint = " (JSON has no comments)";
-    else if (near && (near[7] == '}' || near[7] == ']'))
-        hint = " (is there a comma too many?)";
-    else if (near && (near[7] == '\'' || near[7] & 0x80))
-        hint = " (JSON needs plain spaces and straight double quotes)";
-    else if (json_error_code(error) == json_error_premature_end_of_input)
-        hint = " (the file is empty or cut short)";
-    if (near && json_error_code(error) != json_error_duplicate_key)
-        *near = '\0';
-    failure_set(failure, "%s: line %d, column %d: %s%s", path, error->line, error->column,
-                error->text, hint);
-}
-
 bool config_load(struct config *config, const char *path, struct failure *failure)
 {
     struct buffer text = {0};
     json_error_t error;
     json_t *document = NULL;
     if (read_file(path, CONFIG_FILE_MAX, &text, failure) &&
-        !(document = json_parse(text.data, text.size, 0, &error)))
-        explain_syntax(path, &error, failure);
+        !(document = json_parse(text.data, text.size, 0, &error))) {
+        json_explain(&error, text.data, text.size);
+        failure_set(failure, "%s: line %d, column %d: %s", path, error.line, error.column,
+                    error.text);
+    }
     buffer_free(&text);
     return document &&
            (config_read(config, document, failure) || FAIL(failure, "%s: %s", path, failure->text));

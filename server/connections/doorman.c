@@ -16,8 +16,8 @@ static void defer(struct connection *connection, const char *miner)
 {
     const struct line *line = connection->session.line;
     struct waiting_login *login = must_have(calloc(1, sizeof *login + line->size));
-    login->line =
-        (struct line){memcpy(login->text, line->text, line->size), line->size, line->offset};
+    login->line = (struct line){memcpy(login->text, line->text, line->size), line->size,
+                                line->offset, line->number};
     login->place_holder = connection_add_request(connection, &(struct request_id){""});
     login->place_holder->reply = REPLY_NONE;
     login->inquiry.reply_to = &connection->shard->inquiries;

@@ -121,7 +121,7 @@ static bool read_lines(struct order *order, struct span text, struct denial *den
     lines_add(&lines, text.data, text.size);
     for (struct line line; lines_next(&lines, HASH_LINE_MAX, &line);) {
         struct hash_line *read = &order->lines[order->line_count++];
-        if (hash_line_read(read, line.text, line.size) && !join_run(order, &read->task, denial))
+        if (hash_line_read(read, &line) && !join_run(order, &read->task, denial))
             return false;
     }
     return true;

@@ -1,9 +1,11 @@
 #include "server/verify/hash_line.h"
 
 #include "hashcore/hex.h"
+#include "proto/json_mistake.h"
 #include "proto/json_text.h"
 #include "proto/memory.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -88,21 +90,27 @@ bool hash_line_take(struct hash_line *line, const json_t *object)
     return read_object(line, object, &failure) || refuse(line, &failure);
 }
 
-bool hash_line_read(struct hash_line *line, const char *text, size_t size)
+static bool read_text(struct hash_line *line, const struct line *text, struct failure *failure)
 {
+    if (text->size > HASH_LINE_MAX)
+        return FAIL(failure, "it is longer than %d bytes", HASH_LINE_MAX);
     json_error_t error;
-    json_t *object =
-        size <= HASH_LINE_MAX ? json_parse(text, size, JSON_DECODE_INT_AS_REAL, &error) : NULL;
-    if (object) {
-        bool taken = hash_line_take(line, object);
-        json_decref(object);
-        return taken;
+    json_t *object = json_parse(text->text, text->size, JSON_DECODE_INT_AS_REAL, &error);
+    if (!object) {
+        json_explain(&error, text->text, text->size);
+        return FAIL(failure, "not JSON, one object to a line: %s", error.text);
     }
+    bool read = read_object(line, object, failure);
+    json_decref(object);
+    return read;
+}
+
+bool hash_line_read(struct hash_line *line, const struct line *text)
+{
     struct failure failure;
-    if (size > HASH_LINE_MAX)
-        failure_set(&failure, "the line is longer than %d bytes", HASH_LINE_MAX);
-    else
-        failure_set(&failure, "not JSON, one object to a line: %s", error.text);
+    if (read_text(line, text, &failure))
+        return true;
+    failure_set(&failure, "line %" PRIu64 ": %s", text->number, failure.text);
     return refuse(line, &failure);
 }
 

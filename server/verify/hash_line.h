@@ -2,7 +2,7 @@
 #ifndef SERVER_VERIFY_HASH_LINE_H
 #define SERVER_VERIFY_HASH_LINE_H
 
-#include "proto/buffer.h"
+#include "proto/lines.h"
 #include "server/verify/hasher.h"
 
 #include <jansson.h>
@@ -19,7 +19,7 @@ struct hash_line {
 };
 
 /* True if the task is now fit to submit. If not, the answer is ready, and says why. */
-bool hash_line_read(struct hash_line *line, const char *text, size_t size);
+bool hash_line_read(struct hash_line *line, const struct line *text);
 bool hash_line_take(struct hash_line *line, const json_t *object);
 
 /* Adds the answer, with its newline. */

@@ -47,10 +47,24 @@ def test_hash_reads_files_as_people_save_them(tmp_path):
     shouted = json.dumps({"algo": "CryptoNight", "input": VECTOR["input"].upper(), "n": 2**70})
     path.write_bytes(f"\ufeff{LINE}\r\n\r\n{shouted}".encode())
     assert run("hash", path).stdout == f'{{"hash":"{VECTOR["hash"]}"}}\n' * 2
-    path.write_bytes(LINE.encode("utf-16"))
-    assert "UTF-16" in run("hash", path).stdout
+    path.write_bytes(f"\ufeff\r\n{LINE}\n".encode())
+    assert run("hash", path).stdout == f'{{"hash":"{VECTOR["hash"]}"}}\n'
+    for encoding in ["utf-16", "utf-16-le", "utf-16-be"]:
+        path.write_bytes(f"{LINE}\r\n{LINE}\r\n".encode(encoding))
+        assert all("UTF-16" in line for line in run("hash", path).stdout.splitlines() or [""])
     missing = run("hash", tmp_path / "missing")
     assert missing.returncode == 1 and "missing: No such file" in missing.stderr
+
+
+def test_hash_names_comments_and_trailing_commas_by_their_lines():
+    lines = ["# shares", "", LINE + " // one", "x" * 2**21, LINE + ",", LINE[:-1] + ", }", "{}"]
+    errors = [json.loads(line)["error"]
+              for line in run("hash", stdin="\n".join(lines)).stdout.splitlines()]
+    expected = [(1, "no comments"), (3, "no comments"), (4, "longer than"), (5, "trailing comma"),
+                (6, "trailing comma"), (7, "algo and input")]
+    assert len(errors) == len(expected)
+    for error, (number, says) in zip(errors, expected):
+        assert error.startswith(f"line {number}: ") and says in error
 
 
 def test_hash_answers_a_line_before_the_next_comes():
@@ -115,7 +129,13 @@ def test_check_names_the_file_and_the_key(tmp_path, path, value, says):
 
 
 @pytest.mark.parametrize("text, says", [
-    (b'{\n"node": 1,\n}', "line 3"), (b'{\n// one\n}', "no comments"), (b"", "line 1"),
+    (b'{\n"node": 1,\n}', "line 2, column 10: JSON allows no trailing comma"),
+    ('\ufeff{"é": [1, \r\n\r\n]}'.encode(), "line 1, column 9: JSON allows no trailing comma"),
+    (b'{"node": }', "unexpected token"), (b'{"node": 1,', "cut short"), (b"", "line 1"),
+    (b'{\n// one\n}', "line 2, column 1: JSON has no comments"),
+    (b'{"node": 1, /* one */\n}', "line 1, column 13: JSON has no comments"),
+    (b'{}\n# one', "line 2, column 1: JSON has no comments"),
+    ('{\n"data_dir": "é"}'.encode("latin-1"), "line 2, column 13: the text is not UTF-8"),
     (b'{"node": 1,\n"node": 2}', "duplicate"), ("{}".encode("utf-16"), "UTF-16"),
     ('{“node”: 1}'.encode(), "straight double quotes"), (b"[]", "one JSON object"),
     (b'{"url" "redis://:xyzzy@h"}', "line 1"), (b'{"url": "redis://:"xyzzy@h"}', "line 1")])
@@ -123,6 +143,19 @@ def test_check_names_the_line_of_bad_json(tmp_path, text, says):
     done = check(tmp_path, text)
     assert done.returncode == 1 and "pool.json" in done.stderr and says in done.stderr
     assert "xyzzy" not in done.stderr
+
+
+@pytest.mark.parametrize("path, says", [
+    ("new.cap", None), ("pool.json", None), ("var/data/new.cap", None), ("var/.//new.cap", None),
+    ("missing/new.cap", "No such file"), ("var/dat/new.cap", "No such file"),
+    ("var/data/more/new.cap", "No such file"), ("pool.json/new.cap", "Not a directory"),
+    ("new/", "Is a directory"), ("x" * 256, "File name too long")])
+def test_check_tells_whether_a_capture_could_be_created(tmp_path, path, says):
+    config = make_config(os.path.relpath(tmp_path / "var/data"), "redis://h", {})
+    done = check(tmp_path, {**config, "capture": {"path": f"{tmp_path}/{path}"}})
+    assert done.returncode == bool(says) and os.listdir(tmp_path) == ["pool.json"]
+    assert not says or "pool.json: capture.path: cannot create" in done.stderr
+    assert not says or says in done.stderr
 
 
 @pytest.mark.parametrize("difficulty", [0, -1, 1e-19, 1e19, "1"])
@@ -149,7 +182,7 @@ def test_misuse_is_explained():
 
 def test_a_port_in_use_is_named(serve):
     listen = f"127.0.0.1:{serve().port}"
-    second = serve(wait=False, port={"listen": listen})
+    second = serve(wait=False, node=2, port={"listen": listen})
     assert second.process.wait(60) == 1 and f"cannot listen on {listen}" in second.log()
 
 

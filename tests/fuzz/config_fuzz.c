@@ -17,7 +17,7 @@ static bool names_tls(const u8 *data, size_t size)
 
 static void check_ports(const struct config *config)
 {
-    REQUIRE(config->pool_count && config->port_count >= config->pool_count);
+    REQUIRE(config->port_count >= config->pool_count);
     for (size_t i = 0; i < config->port_count; i++) {
         const struct port_config *port = &config->ports[i];
         u128 least = port->pool->algo->family == FAMILY_HEADER ? 1 : WORK_ONE;

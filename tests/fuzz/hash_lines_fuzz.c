@@ -8,7 +8,7 @@ static void check_line(const struct line *given)
 {
     char *text = copy_of((struct span){given->text, given->size});
     struct hash_line line = {0};
-    bool taken = hash_line_read(&line, text, given->size);
+    bool taken = hash_line_read(&line, &(struct line){text, given->size, .number = given->number});
     free(text);
     const struct hash_item *item = &line.task.item;
     if (taken) {

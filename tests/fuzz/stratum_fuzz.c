@@ -18,6 +18,7 @@ static struct buffer split(const u8 *data, size_t size, size_t piece, size_t lim
             REQUIRE(!memchr(line.text, '\n', line.size));
             REQUIRE(line.size > limit || data[line.offset + line.size] == '\n');
             buffer_add_varint(&seen, line.offset);
+            buffer_add_varint(&seen, line.number);
             put_span(&seen, (struct span){line.text, line.size > limit ? 0 : line.size});
         }
         lines_keep(&lines);
