@@ -1,11 +1,12 @@
 #include "server/base/tls.h"
 
 #include "proto/memory.h"
+#include "server/base/files.h"
 
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 
-enum { RECORD_MAX = 16 << 10 };
+enum { RECORD_MAX = 16 << 10, PEM_MAX = 1 << 20 };
 
 struct tls_context {
     SSL_CTX *settings;
@@ -17,6 +18,7 @@ struct tls {
     struct fields incoming;
     struct buffer outgoing;
     size_t unfinished;
+    bool broken; /* after a fatal error, OpenSSL allows no more reads, writes or shutdown */
 };
 
 static int give_incoming(BIO *bio, char *bytes, size_t room, size_t *size)
@@ -44,12 +46,23 @@ static long control(BIO *bio, int command, long number, void *pointer)
     return command == BIO_CTRL_FLUSH;
 }
 
+static bool holds_a_nul(const char *path)
+{
+    struct buffer contents = {0};
+    bool holds = read_file(path, PEM_MAX, &contents, &(struct failure){""}) &&
+                 strlen(contents.data) < contents.size;
+    buffer_free(&contents);
+    return holds;
+}
+
 static bool loaded(int result, const char *what, const char *path, struct failure *failure)
 {
     unsigned long error = ERR_get_error();
     const char *reason =
         ERR_SYSTEM_ERROR(error) ? strerror(ERR_GET_REASON(error)) : ERR_reason_error_string(error);
     ERR_clear_error();
+    if (result != 1 && holds_a_nul(path))
+        reason = "it is UTF-16, or binary such as DER or PFX; save it as PEM in ASCII";
     return result == 1 ||
            FAIL(failure, "cannot use %s as %s: %s", path, what, reason ? reason : "?");
 }
@@ -111,6 +124,8 @@ void tls_free(struct tls *tls)
 
 enum tls_state tls_receive(struct tls *tls, struct span wire, struct buffer *plain)
 {
+    if (tls->broken)
+        return TLS_BROKEN;
     tls->incoming.rest = wire;
     char record[RECORD_MAX];
     tls->unfinished += wire.size;
@@ -121,9 +136,8 @@ enum tls_state tls_receive(struct tls *tls, struct span wire, struct buffer *pla
     int error = SSL_get_error(tls->ssl, 0);
     ERR_clear_error(); /* the thread's, which would spoil another connection's next call */
     tls->incoming.rest.size = 0;
-    return error == SSL_ERROR_WANT_READ     ? TLS_OPEN
-           : error == SSL_ERROR_ZERO_RETURN ? TLS_ENDED
-                                            : TLS_BROKEN;
+    tls->broken = error != SSL_ERROR_WANT_READ && error != SSL_ERROR_ZERO_RETURN;
+    return tls->broken ? TLS_BROKEN : error == SSL_ERROR_WANT_READ ? TLS_OPEN : TLS_ENDED;
 }
 
 size_t tls_unfinished(const struct tls *tls)
@@ -133,9 +147,9 @@ size_t tls_unfinished(const struct tls *tls)
 
 void tls_seal(struct tls *tls, struct buffer *output, bool last)
 {
-    if (output->size)
-        SSL_write_ex(tls->ssl, output->data, output->size, &(size_t){0});
-    if (last && SSL_is_init_finished(tls->ssl))
+    if (output->size && !tls->broken) /* later replies must not follow a lost one */
+        tls->broken = !SSL_write_ex(tls->ssl, output->data, output->size, &(size_t){0});
+    if (last && !tls->broken && SSL_is_init_finished(tls->ssl))
         SSL_shutdown(tls->ssl);
     ERR_clear_error();
     buffer_free(output);

@@ -158,6 +158,13 @@ def test_check_tells_whether_a_capture_could_be_created(tmp_path, path, says):
     assert not says or says in done.stderr
 
 
+def test_check_names_a_certificate_in_utf16(tmp_path):
+    path = tmp_path / "pool.pem"
+    path.write_text("-----BEGIN CERTIFICATE-----\n", encoding="utf-16")
+    config = make_config("data", "redis://h", {"tls": {"certificate": str(path)}})
+    assert "pool.pem as a PEM certificate: it is UTF-16" in check(tmp_path, config).stderr
+
+
 @pytest.mark.parametrize("difficulty", [0, -1, 1e-19, 1e19, "1"])
 def test_check_refuses_a_v1_difficulty_out_of_range(tmp_path, difficulty):
     config = make_config("data", "redis://h", {"difficulty": difficulty}, algo="scrypt")
