@@ -1,15 +1,12 @@
 /* The input is for `assay hash` or POST /api/verify. Each line gives a task that an engine can
  * take, or a reason; either way its answer is a line of JSON. */
-#include "proto/lines.h"
 #include "server/verify/hash_line.h"
 #include "tests/fuzz/support.h"
 
 static void check_line(const struct line *given)
 {
-    char *text = copy_of((struct span){given->text, given->size});
     struct hash_line line = {0};
-    bool taken = hash_line_read(&line, &(struct line){text, given->size, .number = given->number});
-    free(text);
+    bool taken = hash_line_read(&line, given);
     const struct hash_item *item = &line.task.item;
     if (taken) {
         REQUIRE(item->length >= algo_min_input(item->algo) &&
@@ -27,12 +24,6 @@ static void check_line(const struct line *given)
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
-    enum { LINES_MAX = 8 }; /* more would only be slower */
-    struct lines lines = {0};
-    struct line line;
-    lines_add(&lines, (const char *)data, size);
-    for (int i = 0; i < LINES_MAX && lines_next(&lines, HASH_LINE_MAX, &line); i++)
-        check_line(&line);
-    lines_free(&lines);
+    check_lines(data, size, HASH_LINE_MAX, check_line);
     return 0;
 }

@@ -1,6 +1,5 @@
 /* The input is what a miner sends. Each line is read in both dialects, and answered. */
 #include "proto/cryptonote_stratum.h"
-#include "proto/lines.h"
 #include "proto/v1_stratum.h"
 #include "tests/fuzz/support.h"
 
@@ -164,11 +163,9 @@ static void check_dialect(dialect *read, const struct envelope *envelope)
 static void check_line(const struct line *line)
 {
     static const u8 target[HASH_BYTES] = {[HASH_BYTES - 1] = 0x80};
-    char *text = copy_of((struct span){line->text, line->size});
-    REQUIRE(cn_find_claim(text, line->size, target) < line->size);
+    REQUIRE(cn_find_claim(line->text, line->size, target) < line->size);
     struct envelope envelope;
-    envelope_open(&envelope, text, line->size);
-    free(text);
+    envelope_open(&envelope, line->text, line->size);
     REQUIRE(!envelope.method != !envelope.problem);
     check_dialect(read_cryptonote, &envelope);
     check_dialect(read_v1, &envelope);
@@ -178,13 +175,7 @@ static void check_line(const struct line *line)
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
-    enum { LINES_MAX = 8 }; /* more would only be slower */
     check_splitting(data, size);
-    struct lines lines = {0};
-    struct line line;
-    lines_add(&lines, (const char *)data, size);
-    for (int i = 0; i < LINES_MAX && lines_next(&lines, STRATUM_LINE_MAX, &line); i++)
-        check_line(&line);
-    lines_free(&lines);
+    check_lines(data, size, STRATUM_LINE_MAX, check_line);
     return 0;
 }

@@ -24,6 +24,20 @@ char *copy_of(struct span bytes)
     return bytes.size ? memcpy(copy, bytes.data, bytes.size) : copy;
 }
 
+void check_lines(const u8 *data, size_t size, size_t limit, void (*check)(const struct line *))
+{
+    enum { LINES_MAX = 8 };
+    struct lines lines = {0};
+    struct line line;
+    lines_add(&lines, (const char *)data, size);
+    for (int i = 0; i < LINES_MAX && lines_next(&lines, limit, &line); i++) {
+        char *text = copy_of((struct span){line.text, line.size});
+        line.text = text;
+        check(&line);
+        free(text);
+    }
+}
+
 bool spans_equal(struct span a, struct span b)
 {
     return a.size == b.size && (!a.size || memcmp(a.data, b.data, a.size) == 0);

@@ -5,6 +5,7 @@
 #include "hashcore/queue.h"
 #include "proto/fields.h"
 #include "proto/json_text.h"
+#include "proto/lines.h"
 #include "proto/memory.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
@@ -17,6 +18,9 @@ u64 choice_from(const u8 *data, size_t size);
 
 /* In an allocation of just that size, so that reading past it shows. To be freed. */
 char *copy_of(struct span bytes);
+
+/* For the first few lines, each in such a copy. More would only be slower. */
+void check_lines(const u8 *data, size_t size, size_t limit, void (*check)(const struct line *));
 
 bool spans_equal(struct span a, struct span b);
 

@@ -34,10 +34,25 @@ TEST(lines_are_the_same_however_the_stream_is_cut)
                          "0:a 6:12345 12:LONG 19:b 21:LONG 38:c ");
 }
 
+TEST(blank_and_overlong_lines_count_toward_a_lines_number)
+{
+    static const char stream[] = "\xef\xbb\xbf\r\n\n0123456789\na\n";
+    struct lines lines = {0};
+    struct buffer numbers = {0};
+    for (const char *at = stream; *at; at++) {
+        lines_add(&lines, at, 1);
+        for (struct line line; lines_next(&lines, 5, &line);)
+            buffer_add_decimal(&numbers, line.number);
+        lines_keep(&lines);
+    }
+    assert_buffer_is(&numbers, "34");
+}
+
 TEST(an_overlong_line_is_refused_before_it_ends)
 {
     expect_lines("123456", 1, 1, "0:LONG ");
 }
 
 RUN_TESTS(cmocka_unit_test(lines_are_the_same_however_the_stream_is_cut),
+          cmocka_unit_test(blank_and_overlong_lines_count_toward_a_lines_number),
           cmocka_unit_test(an_overlong_line_is_refused_before_it_ends))
