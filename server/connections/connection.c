@@ -253,7 +253,8 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
 {
     struct connection *connection = connection_of(stream);
     bool serving = connection->state == CONNECTION_SERVING;
-    if (size < 0 && !(serving && size == UV_EOF)) {
+    /* A miner that has finished sending may still read, and closing would cancel queued writes. */
+    if (size < 0 && !(size == UV_EOF && (serving || unsent(connection)))) {
         close_socket(connection);
     } else if (serving && size) {
         if (size == UV_EOF)

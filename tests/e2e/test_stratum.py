@@ -161,6 +161,23 @@ def test_a_client_that_never_reads_is_held_back_and_loses_nothing(serve):
     assert sum(1 for _ in deaf.lines) == sent // len(line)
 
 
+def test_a_client_that_has_finished_sending_gets_the_replies_still_queued(serve):
+    server, miners = serve(loops=1), {}
+    for count in range(100, 500, 100):  # for some, the last are more than the kernel takes
+        narrow = socket.socket()
+        narrow.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2048)
+        narrow.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 256)
+        narrow.settimeout(60)
+        narrow.connect(("127.0.0.1", server.port))
+        miner = miners[count] = Miner(narrow)
+        miner.send(miner.line("getjob", {"id": miner.session}) * count)
+        narrow.shutdown(socket.SHUT_WR)
+    other = Miner(server.port)
+    for _ in range(5):  # turns of the loop
+        other.call("keepalived", {"id": other.session})
+    assert [sum(1 for _ in miner.lines) for miner in miners.values()] == list(miners)
+
+
 def test_connections_past_the_limit_are_refused(serve):
     server = serve(max_connections=2)
     miners = [Miner(server.port), Miner(server.port)]
