@@ -76,10 +76,11 @@ __extension__ typedef unsigned __int128 u128;
 #define DEVICE_MEM
 #define GROUP_MEM
 #define TABLE static const
-#define INLINE static inline __attribute__((always_inline))
-#ifdef __SANITIZE_ADDRESS__ /* unrolled and instrumented, it would take minutes to compile */
+#ifdef ASSAY_SANITIZED /* copied out and instrumented, it would take minutes to compile */
+#define INLINE static inline
 #define UNROLL
 #else
+#define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 64")
 #endif
 #define UNROLL_ON_DEVICE /* for loops that the host's compiler should vectorise */

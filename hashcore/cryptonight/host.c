@@ -57,7 +57,7 @@ INLINE void walk_in_memory(struct cn_variant variant, struct party *party)
 }
 
 /* Without AES-NI, or under a sanitizer, loops of their own are not worth the time to compile. */
-#if defined(__AES__) && !defined(__SANITIZE_ADDRESS__)
+#if defined(__AES__) && !defined(ASSAY_SANITIZED)
 #define SPECIALISES true
 #define WIDEST_VECTORS __attribute__((target_clones("avx512f", "avx2", "default")))
 #else
