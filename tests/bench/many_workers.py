@@ -3,17 +3,19 @@
 
 Half of the workers belong to one miner and the rest have a miner each. They log in and submit over
 stratum. Then each history is filled to its bound, and blocks are added, straight in Redis. The
-endpoints are timed at rest, and again while 200 more workers send 2,000 shares a second.
+endpoints are timed at rest, and again while 200 more workers send 2,000 shares a second. Lists
+are asked for their largest page.
 """
 import argparse
 import json
+import os
 import random
 import subprocess
 import time
 
-from rig import ASSAY, accepted, fresh_server, wait_for
+from rig import ASSAY, accepted, cpu_seconds, fresh_server, wait_for
 from miners import V1Miner
-from web import HTTP, Web
+from web import HTTP, TOKEN, Web
 
 PER_CONNECTION = 1000
 FILL_HISTORY = """
@@ -60,26 +62,32 @@ def enrol(server, redis, workers):
     assert not redis("eval", FILL_HISTORY, 0)
 
 
-def time_endpoints(web, case, workers, requests):
+def time_endpoints(server, redis, case, workers, requests):
+    web, processes = Web(server), (server.process, redis.process)
     pool, farm = "/api/pools/main", "/api/pools/main/miners/farm"
+    most = web("/openapi.json")["components"]["parameters"]["limit"]["schema"]["maximum"]
+    web(f"{pool}/shares?limit={most + 1}", 400)
+    pages = [pool + "/blocks?", pool + "/shares?", pool + "/shares?miner=nobody&",
+             pool + "/shares?reason=bad_hash&", pool + "/miners?cursor={n}&",
+             pool + "/miners?order=recent&cursor={n}&", pool + "/miners?prefix=0&",
+             farm + "/workers?cursor={n}&", farm + "/workers?order=recent&cursor={n}&"]
     for template in [
-            "/", "/healthz", "/readyz", "/metrics", "/api/node", "/api/pools", pool,
-            pool + "/history?range=24h", pool + "/latency?range=24h",
-            pool + "/blocks?limit=100", pool + "/shares?limit=100", pool + "/shares?miner=nobody",
-            pool + "/shares?reason=bad_hash", pool + "/miners?cursor={n}",
-            pool + "/miners?limit=100&cursor={n}", pool + "/miners?order=recent&cursor={n}",
-            pool + "/miners?prefix=0", pool + "/miners/{wallet}", farm, farm + "/history?range=24h",
-            farm + "/workers?limit=100&cursor={n}", farm + "/workers/rig{n}",
-            farm + "/workers/rig{n}/history"]:
-        times = []
+            "/", "/openapi.json", "/healthz", "/readyz", "/metrics", "/api/node", "/api/bans",
+            "/api/pools", pool, pool + "/history?range=24h", pool + "/latency?range=24h",
+            pool + "/miners/{wallet}", farm, farm + "/history?range=24h", farm + "/workers/rig{n}",
+            farm + "/workers/rig{n}/history?range=24h", *(f"{page}limit={most}" for page in pages)]:
+        times, cpu_before = [], sum(map(cpu_seconds, processes))
         for number in random.choices(range(workers // 2), k=requests):
             start = time.perf_counter()
-            response = web.request(template.format(n=number, wallet=wallet(number)))
+            response = web.request(template.format(n=number, wallet=wallet(number)), token=TOKEN)
             times.append(1000 * (time.perf_counter() - start))
             assert response.status == 200, response.text
+        cpu_ms = 1000 * (sum(map(cpu_seconds, processes)) - cpu_before) / requests
         times.sort()
         print(json.dumps({"case": case, "path": template, "p50_ms": round(times[requests // 2], 1),
-                          "p99_ms": round(times[requests * 99 // 100], 1)}), flush=True)
+                          "p99_ms": round(times[requests * 99 // 100], 1),
+                          "cpu_ms": round(cpu_ms, 1),
+                          "load_average": round(os.getloadavg()[0], 1)}), flush=True)
 
 
 def main():
@@ -92,13 +100,13 @@ def main():
         print(json.dumps(dict(line.split(":") for line in redis("info", "memory")
                               if line.startswith("used_memory_human"))))
         redis("config", "resetstat")
-        time_endpoints(Web(server), "at rest", options.workers, options.requests)
+        time_endpoints(server, redis, "at rest", options.workers, options.requests)
         with subprocess.Popen([ASSAY, "load", "--connect", f"127.0.0.1:{server.port}", "--algo",
                                "sha256d", "--miners", "200", "--rate", "2000", "--seconds", "600"],
                               stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as miners:
             try:
                 wait_for(lambda: accepted(redis) > options.workers)
-                time_endpoints(Web(server), "under load", options.workers, options.requests)
+                time_endpoints(server, redis, "under load", options.workers, options.requests)
             finally:
                 miners.kill()
         used = {line.partition(":")[0] for line in redis("info", "commandstats")}

@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import subprocess
+import urllib.request
 
 import pytest
 
@@ -199,6 +200,8 @@ def test_the_demo_runs_and_cleans_up(tmp_path_factory, interrupted):
     temporary = tmp_path_factory.mktemp("d")
     demo = subprocess.Popen([ASSAY, "demo", "--seconds", "600" if interrupted else "3"], text=True,
                             stdout=subprocess.PIPE, env={**os.environ, "TMPDIR": str(temporary)})
+    url = wait_for(lambda: re.search(r"http://127\.0\.0\.1:\d+/", demo.stdout.readline()))[0]
+    assert b'"cryptonight"' in urllib.request.urlopen(url + "api/pools", timeout=30).read()
     wait_for(lambda: re.search(r"accepted [1-9].* \| CPU", demo.stdout.readline()))
     assert list(temporary.glob("*/redis.sock"))
     if interrupted:

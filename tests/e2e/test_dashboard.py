@@ -76,6 +76,8 @@ def test_it_shows_the_pool_on_each_screen_and_names_stay_text(browser, server):
             browser.expect("#latency", "p99")
             assert browser.execute_script("return document.documentElement.scrollWidth") <= size[0]
             colours.add(browser.find_element("tag name", "body").value_of_css_property("color"))
+            height = browser.execute_script("return document.documentElement.scrollHeight")
+            browser.pretend(size[0], height, scheme)
             browser.save_screenshot(str(BUILD / f"screenshots/{screen}-{scheme}.png"))
     assert len(colours) == 2
 
