@@ -59,13 +59,30 @@ static json_t *plain_or_null(json_t *value)
     return json_is_string(value) || json_is_number(value) ? value : json_null();
 }
 
+/* In a list of names, anything else counts only for being there. NULL if it is not a list. */
+static json_t *names_in(const json_t *list)
+{
+    json_t *names = json_is_array(list) ? json_array() : NULL, *name;
+    size_t i;
+    json_array_foreach (list, i, name)
+        json_array_append_new(names, json_is_string(name) ? json_incref(name) : json_integer(0));
+    return names;
+}
+
+static json_t *public_extensions(const json_t *params)
+{
+    json_t *mask = json_object_get(json_array_get(params, 1), V1_MASK_KEY);
+    return json_pack("[o?{sO*}]", names_in(json_array_get(params, 0)), V1_MASK_KEY,
+                     mask ? plain_or_null(mask) : NULL);
+}
+
 /* Only what the server reads, less the password. */
 static json_t *public_params(const struct envelope *envelope)
 {
     static const char *const keys[] = {"id", "job_id", "nonce", "result", "login", "rigid"};
     const json_t *params = envelope->params;
     if (strcmp(envelope->method, "mining.configure") == 0)
-        return json_deep_copy(params);
+        return public_extensions(params);
     if (json_is_array(params)) {
         json_t *list = json_array();
         size_t most = strcmp(envelope->method, "mining.submit") == 0 ? 7 : 1;
@@ -73,9 +90,8 @@ static json_t *public_params(const struct envelope *envelope)
             json_array_append(list, plain_or_null(json_array_get(params, i)));
         return list;
     }
-    json_t *object = json_object(), *offered = json_object_get(params, "algo");
-    if (json_is_array(offered))
-        json_object_set(object, "algo", offered);
+    json_t *object = json_object();
+    json_object_set_new(object, "algo", names_in(json_object_get(params, "algo")));
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         if (json_is_string(json_object_get(params, keys[i])))
             json_object_set(object, keys[i], json_object_get(params, keys[i]));
@@ -94,7 +110,7 @@ void envelope_write_without_secrets(struct buffer *out, const struct envelope *e
     size_t start = out->size;
     json_append(out, request);
     json_decref(request);
-    if (out->size - start > STRATUM_LINE_MAX) { /* numbers can be written longer than they came */
+    if (out->size - start > STRATUM_LINE_MAX) { /* a few numbers can be written longer */
         out->size = start;
         buffer_add_text(out, "junk");
     }

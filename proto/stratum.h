@@ -9,6 +9,7 @@
 #include "proto/verdict.h"
 
 #define STRATUM_LINE_MAX 16384
+#define V1_MASK_KEY "version-rolling.mask"
 
 /* A request's id as JSON text, to be echoed. */
 struct request_id {

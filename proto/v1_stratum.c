@@ -47,7 +47,7 @@ static const char *read_authorize(struct v1_request *request, const json_t *para
 static const char *read_configure(struct v1_request *request, const json_t *params)
 {
     const json_t *names = json_array_get(params, 0), *name;
-    const json_t *mask = json_object_get(json_array_get(params, 1), "version-rolling.mask");
+    const json_t *mask = json_object_get(json_array_get(params, 1), V1_MASK_KEY);
     size_t i;
     request->configure.asks_for_rolling = false;
     json_array_foreach (names, i, name) {
@@ -125,7 +125,7 @@ void v1_configure_result(struct buffer *out, const struct envelope *envelope, u3
         bool rolling = strcmp(json_string_value(name), version_rolling) == 0;
         json_object_set_new(result, json_string_value(name), json_boolean(rolling));
         if (rolling)
-            json_object_set_new(result, "version-rolling.mask", json_sprintf("%08x", mask));
+            json_object_set_new(result, V1_MASK_KEY, json_sprintf("%08x", mask));
     }
     json_append(out, result);
     json_decref(result);

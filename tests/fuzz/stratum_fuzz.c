@@ -141,15 +141,17 @@ static bool read_v1(struct buffer *meaning, const struct envelope *envelope)
 }
 
 /* The line that a capture keeps must mean the same, and hold no password. */
-static void check_dialect(dialect *read, const struct envelope *envelope)
+static void check_dialect(dialect *read, const struct envelope *envelope, size_t size)
 {
+    enum { GROWTH_MAX = 256 }; /* a line that grows past the limit is kept as junk */
     struct buffer meaning = {0}, kept = {0}, kept_meaning = {0};
     envelope_write_without_secrets(&kept, envelope, read(&meaning, envelope));
     REQUIRE(kept.size && kept.size <= STRATUM_LINE_MAX && !memchr(kept.data, '\n', kept.size));
     struct envelope again;
     envelope_open(&again, kept.data, kept.size);
     read(&kept_meaning, &again);
-    REQUIRE(spans_equal(span_of_buffer(&meaning), span_of_buffer(&kept_meaning)));
+    REQUIRE(spans_equal(span_of_buffer(&meaning), span_of_buffer(&kept_meaning)) ||
+            (!again.method && size + GROWTH_MAX > STRATUM_LINE_MAX));
     if (again.method && strcmp(again.method, "login") == 0)
         REQUIRE(!json_object_get(again.params, "pass"));
     if (again.method && strcmp(again.method, "mining.authorize") == 0)
@@ -167,8 +169,8 @@ static void check_line(const struct line *line)
     struct envelope envelope;
     envelope_open(&envelope, line->text, line->size);
     REQUIRE(!envelope.method != !envelope.problem);
-    check_dialect(read_cryptonote, &envelope);
-    check_dialect(read_v1, &envelope);
+    check_dialect(read_cryptonote, &envelope, line->size);
+    check_dialect(read_v1, &envelope, line->size);
     REQUIRE(stratum_read_verdict(envelope.root) < VERDICT_COUNT); /* as `assay load` would */
     envelope_close(&envelope);
 }
