@@ -90,7 +90,7 @@ size_t LLVMFuzzerCustomMutator(u8 *data, size_t size, size_t room, unsigned seed
 {
     if (!size || !below(4, &seed))
         return LLVMFuzzerMutate(data, size, room);
-    size_t start = 0, end = size;
+    size_t start = 0, end = size - (data[size - 1] == '\n');
     json_t *document = json_loadb((const char *)data, size, 0, NULL);
     if (!document) {
         for (start = end = below(size, &seed); start && data[start - 1] != '\n';)
