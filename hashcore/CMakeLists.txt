@@ -20,8 +20,10 @@ function(add_host_function family flavour)
   add_library(${name} OBJECT ${family}/host.c)
   target_compile_definitions(${name} PRIVATE HOST_FUNCTION=${name})
   # These touch only their own thread's memory, and ThreadSanitizer would slow them tenfold.
-  target_compile_options(${name} PRIVATE $<$<NOT:$<BOOL:${ASSAY_SANITIZE}>>:-O3> -g1
-                                         -fno-sanitize=thread ${ARGN})
+  target_compile_options(${name} PRIVATE -g1 -fno-sanitize=thread ${ARGN})
+  if(NOT ASSAY_SANITIZE)
+    target_compile_options(${name} PRIVATE -O3)
+  endif()
   add_dependencies(${name} hashcore_tables)
   target_sources(hashcore PRIVATE $<TARGET_OBJECTS:${name}>)
 endfunction()
