@@ -77,7 +77,9 @@ void address_desk_take(struct address_desk *desk, struct inquiry *inquiry)
         reply(inquiry);
         return;
     }
+    struct queue behind = inquiry->is_urgent ? queue_take(&desk->waiting) : (struct queue){0};
     queue_push(&desk->waiting, &inquiry->errand.link);
+    queue_append(&desk->waiting, &behind);
     serve_next(desk);
 }
 

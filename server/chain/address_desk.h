@@ -14,6 +14,7 @@ struct inquiry {
     struct errand errand;
     struct mailbox *reply_to;
     char address[MINER_NAME_MAX + 1]; /* it must look like one */
+    bool is_urgent;                   /* shares wait behind it */
     enum address_standing standing;   /* unknown if no daemon could say */
 
     struct address_desk *desk;

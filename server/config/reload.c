@@ -82,5 +82,8 @@ bool config_reload(struct config *next, const struct config *running, const char
     take_ports(document, file.document);
     name_differences(ignored, document, file.document);
     config_free(&file);
-    return config_read(next, document, failure);
+    if (!config_read(next, document, failure))
+        return false;
+    next->loops = running->loops; /* its default follows the usable cores, which can change */
+    return true;
 }

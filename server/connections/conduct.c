@@ -2,7 +2,7 @@
 
 #include "server/connections/connection.h"
 
-enum { CREDIT_MAX = 100, TRUST_FOR_A_SHARE = 4, TRUST_MAX = 2048 };
+enum { CREDIT_MAX = 100, TRUST_FOR_A_SHARE = 4, TRUST_MAX = 2048, DEBT_FOR_A_FALSE_BLOCK = 100 };
 
 bool conduct_begin(struct connection *connection, const union address *miner)
 {
@@ -67,6 +67,7 @@ void conduct_note(const struct request *share)
         if (!conduct->proven && conduct->counted)
             warden_vouch(services->warden, conduct->host);
         conduct->proven = true;
+        conduct->lane_debt -= conduct->lane_debt > 0;
         conduct->credit = conduct->credit < CREDIT_MAX ? conduct->credit + 1 : CREDIT_MAX;
         conduct->trust += conduct->trust < TRUST_MAX ? TRUST_FOR_A_SHARE : 0;
         return;
@@ -74,6 +75,8 @@ void conduct_note(const struct request *share)
     if (share->verdict == VERDICT_BAD_HASH) {
         conduct->has_forged = true;
         conduct->trust /= 2;
+        if (share->claims_block)
+            conduct->lane_debt = DEBT_FOR_A_FALSE_BLOCK;
     }
     if (!is_bad(share) || conduct->banned)
         return;

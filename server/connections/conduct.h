@@ -16,6 +16,7 @@ struct conduct {
     bool counted;            /* by the warden; not while the miner's address is unknown */
     bool proven, has_forged; /* by any one share */
     bool banned;
+    unsigned lane_debt;         /* accepted shares until its claims to a block are believed again */
     unsigned credit;            /* accepted shares that no bad one has used up */
     unsigned trust;             /* the shares that it may have unjudged without probation */
     unsigned unjudged, on_hold; /* of those admitted for hashing; the second wait in probation */

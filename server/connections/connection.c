@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 enum {
-    REQUESTS_MAX = 1024,
+    UNANSWERED_MAX = 1024,
     LOOK_AHEAD_BYTES = 64 << 10,
     UNSENT_TO_PAUSE = 64 << 10,
     UNSENT_TO_CLOSE = 1 << 20,
@@ -148,7 +148,7 @@ static size_t unsent(struct connection *connection)
 static bool looks_ahead(const struct connection *connection)
 {
     return connection->session.dialect->find_block && connection->conduct.proven &&
-           !connection->conduct.has_forged;
+           !connection->conduct.lane_debt;
 }
 
 static bool has_block_waiting(struct connection *connection)
@@ -175,9 +175,9 @@ static bool must_wait(struct connection *connection)
 {
     size_t waiting = connection->requests.count;
     if (connection->session.awaits_daemon || unsent(connection) > UNSENT_TO_PAUSE ||
-        waiting >= 2 * (size_t)REQUESTS_MAX)
+        waiting >= 2 * (size_t)UNANSWERED_MAX)
         return true;
-    return (waiting >= REQUESTS_MAX || connection->conduct.on_hold ||
+    return (waiting >= UNANSWERED_MAX || connection->conduct.on_hold ||
             (waiting && shard_is_overloaded(connection->shard, connection->port->pool))) &&
            !has_block_waiting(connection);
 }
@@ -353,7 +353,10 @@ void connection_attend(struct connection *connection)
 void connection_tick(struct connection *connection, double drained)
 {
     const struct config *config = connection->shard->services->config;
-    connection->port = &config->ports[connection->port->index];
+    if (connection->port != &config->ports[connection->port->index]) {
+        connection->port = &config->ports[connection->port->index];
+        session_set_difficulty(connection, connection->session.difficulty);
+    }
     double turn = (double)(connection->session.id % 1024) / 1024; /* random */
     if (shard_now(connection->shard) > connection->deadline)
         close_socket(connection);

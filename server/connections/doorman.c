@@ -21,6 +21,7 @@ static void defer(struct connection *connection, const char *miner)
     login->place_holder = connection_add_request(connection, &(struct request_id){""});
     login->place_holder->reply = REPLY_NONE;
     login->inquiry.reply_to = &connection->shard->inquiries;
+    login->inquiry.is_urgent = connection->conduct.proven;
     snprintf(login->inquiry.address, sizeof login->inquiry.address, "%s", miner);
     connection->session.awaits_daemon = true;
     chains_ask(connection->shard->services->chains, connection->port->pool, &login->inquiry);

@@ -25,7 +25,7 @@ struct request {
     struct job *job; /* held, or NULL */
     u64 line_number, unix_milliseconds;
     bool holds_key; /* in its job's set; then it is hashed */
-    bool is_express;
+    bool claims_block;
     struct petition *petition; /* owned, or NULL if it needed none */
     u8 key_size;               /* 0 until decoded */
     u8 key[SHARE_KEY_MAX];     /* what the miner chose of the hashed bytes */

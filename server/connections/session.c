@@ -7,7 +7,8 @@
 #include "server/connections/connection.h"
 
 enum { IDLE_SECONDS = 15 * 60, JUNK_IN_A_ROW_MAX = 100, WORKERS_MAX = 1024, VARDIFF_DIGITS = 3 };
-/* Names are free to invent, so those past a connection's first few come from the node's stock. */
+/* Names are free to invent, so those past a connection's first few come from the node's stock.
+ * As many again are kept for connections that have had a share accepted. */
 enum { OWN_WORKERS = 8, EXTRA_WORKERS_MAX = 100000 };
 
 void session_set_id(struct session *session, u64 id)
@@ -157,7 +158,8 @@ bool session_add_worker(struct connection *connection, const char *text, const s
         count++;
     _Atomic uint64_t *extra = &connection->shard->services->extra_workers;
     bool is_extra = !*place && count >= OWN_WORKERS;
-    if (count == WORKERS_MAX || (is_extra && *extra >= EXTRA_WORKERS_MAX))
+    u64 stock = connection->conduct.proven ? 2 * EXTRA_WORKERS_MAX : EXTRA_WORKERS_MAX;
+    if (count == WORKERS_MAX || (is_extra && *extra >= stock))
         return false;
     *extra += is_extra;
     if (!*place)

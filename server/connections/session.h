@@ -27,7 +27,7 @@ struct session {
     struct arrival arrival;
     bool awaits_daemon;
     const struct inquiry *daemon_answer; /* while the line that it is for is taken again */
-    bool in_express;
+    const struct request *in_express;    /* or NULL */
     unsigned junk_in_a_row;
 
     bool mining;            /* it gets jobs */

@@ -31,7 +31,7 @@ const char *access_problem(const struct config *config, struct credentials crede
         return NULL;
     if (access == OPEN_TO_CALLERS)
         return bears(credentials, config->verify.token) ||
-                       (credentials.is_local && !bearer_of(credentials))
+                       (credentials.is_local && !config->verify.token && !bearer_of(credentials))
                    ? NULL
                    : "this needs the node's verify.token, as a bearer token";
     if (bearer_of(credentials))

@@ -12,6 +12,7 @@
 
 enum {
     CONNECTIONS_MAX = 256,
+    CONNECTIONS_FOR_AN_ADDRESS = 224, /* so that one client leaves room for health checks */
     DROPPED_BYTES_MAX = 4 * BODY_BYTES_MAX,
     IDLE_SECONDS = 10,
     REQUEST_HEAD_BYTES = 16 << 10,
@@ -176,7 +177,8 @@ static void *launch_daemon(void *argument)
         MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC, 0, NULL, NULL,
         on_request, launch->http, MHD_OPTION_NOTIFY_COMPLETED, on_request_end, NULL,
         MHD_OPTION_LISTEN_SOCKET, launch->listener, MHD_OPTION_CONNECTION_LIMIT,
-        (unsigned)CONNECTIONS_MAX, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
+        (unsigned)CONNECTIONS_MAX, MHD_OPTION_PER_IP_CONNECTION_LIMIT,
+        (unsigned)CONNECTIONS_FOR_AN_ADDRESS, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)REQUEST_HEAD_BYTES,
         MHD_OPTION_UNESCAPE_CALLBACK, keep_escapes, NULL, MHD_OPTION_END);
     return NULL;
@@ -202,7 +204,7 @@ struct http *http_start(union address address, const struct config *config, cons
 
 void http_stop(struct http *http)
 {
-    node_verifier(http->site.node)->stopping = true;
+    verifier_stop(node_verifier(http->site.node));
     MHD_stop_daemon(http->daemon);
     store_close(&http->site.store);
     free(http);

@@ -35,3 +35,11 @@ void quota_give_back(struct quota *quota, struct holdings *own)
     pthread_mutex_unlock(&quota->lock);
     *own = (struct holdings){0};
 }
+
+bool quota_is_idle(struct quota *quota)
+{
+    pthread_mutex_lock(&quota->lock);
+    bool is_idle = quota->all.of[REQUESTS] == 0;
+    pthread_mutex_unlock(&quota->lock);
+    return is_idle;
+}

@@ -32,5 +32,6 @@ struct quota {
 bool quota_take(struct quota *quota, struct holdings *own, enum resource resource, double amount,
                 struct denial *denial);
 void quota_give_back(struct quota *quota, struct holdings *own);
+bool quota_is_idle(struct quota *quota);
 
 #endif

@@ -11,7 +11,8 @@
  */
 #define BACKLOG_PART (1.0 / 6)
 #define LONE_LINE_BACKLOG_PART 0.5
-#define ROOM_POLL_SECONDS 0.005
+#define POLL_SECONDS 0.005
+#define LAST_ANSWERS_SECONDS 3.0
 #define PATIENCE_SECONDS 240.0
 
 enum { TASKS_AT_ONCE = 1024 };
@@ -43,6 +44,17 @@ struct verifier *verifier_new(struct hasher *hasher, double max_queue_seconds)
     pthread_mutex_init(&verifier->lock, NULL);
     pthread_mutex_init(&verifier->quota.lock, NULL);
     return verifier;
+}
+
+void verifier_stop(struct verifier *verifier)
+{
+    verifier->stopping = true;
+    struct timespec pause = timespec_of(POLL_SECONDS);
+    while (verifier->orders_hashing)
+        nanosleep(&pause, NULL);
+    double deadline = monotonic_seconds() + LAST_ANSWERS_SECONDS;
+    while (!quota_is_idle(&verifier->quota) && monotonic_seconds() < deadline)
+        nanosleep(&pause, NULL);
 }
 
 void verifier_count(struct verifier *verifier, const struct hash_task *task)
@@ -170,7 +182,7 @@ static bool feed(struct order *order, struct run *run, size_t *fed)
 static void hash_all(struct order *order)
 {
     double deadline = monotonic_seconds() + PATIENCE_SECONDS;
-    struct timespec pause = timespec_of(ROOM_POLL_SECONDS);
+    struct timespec pause = timespec_of(POLL_SECONDS);
     for (struct run *run = order->runs; run < order->runs + order->run_count; run++) {
         for (size_t fed; run->tasks.first && !order->verifier->stopping &&
                          monotonic_seconds() < deadline && feed(order, run, &fed);)
@@ -197,8 +209,10 @@ bool verifier_answer(struct verifier *verifier, struct span text, struct holding
                           .lock = PTHREAD_MUTEX_INITIALIZER,
                           .finished = PTHREAD_COND_INITIALIZER};
     bool admitted = read_lines(&order, text, denial) && admit(&order, own, denial);
+    verifier->orders_hashing++;
     if (admitted)
         hash_all(&order);
+    verifier->orders_hashing--;
     for (size_t i = 0; i < order.line_count; i++) {
         if (admitted)
             hash_line_write(&order.lines[i], answers);

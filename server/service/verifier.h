@@ -14,13 +14,18 @@ struct verifier {
     struct hasher *hasher;
     double max_queue_seconds;
     struct quota quota;
-    atomic_bool stopping; /* lines that have not reached an engine get an error */
+    atomic_bool stopping;
+    atomic_size_t orders_hashing;
     _Atomic u64 hashed[MAX_ENGINES];
     pthread_mutex_t lock; /* of `seeds`, and held from finding room until filling it */
     struct seed_budget seeds;
 };
 
 struct verifier *verifier_new(struct hasher *hasher, double max_queue_seconds);
+
+/* Lines that have not reached an engine get an error from now on. Waits for the others, and a
+ * moment more for the answers to be sent. */
+void verifier_stop(struct verifier *verifier);
 
 /* Waits for the answers to JSON Lines, whose last must have its newline. What it takes of the quota
  * is added to `own`. If it is denied, nothing was hashed. */

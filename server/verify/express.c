@@ -47,30 +47,32 @@ static void deliver(struct hash_client *client, struct queue *tasks)
     free(ticket);
 }
 
-static bool is_from(const struct ticket *ticket, struct host_address source)
+static bool is_like(const struct ticket *ticket, struct claimant claimant)
 {
-    return ticket && !ticket->claimant.proven &&
-           memcmp(&ticket->claimant.source, &source, sizeof source) == 0;
+    return ticket && ticket->claimant.proven == claimant.proven &&
+           memcmp(&ticket->claimant.source, &claimant.source, sizeof claimant.source) == 0;
 }
 
-static bool has_place(const struct express *express, struct claimant stranger)
+static bool has_place(const struct express *express, const struct queue *queue,
+                      struct claimant claimant)
 {
-    bool is_there = is_from(express->in_lane, stranger.source);
+    bool is_there = is_like(express->in_lane, claimant);
     struct link *link;
-    QUEUE_FOREACH (link, &express->strangers)
-        is_there |= is_from(ticket_of(link), stranger.source);
-    return express->strangers.count < STRANGERS_MAX && (!is_there || stranger.exempt);
+    QUEUE_FOREACH (link, queue)
+        is_there |= is_like(ticket_of(link), claimant);
+    return (claimant.proven || queue->count < STRANGERS_MAX) && (!is_there || claimant.exempt);
 }
 
 bool express_submit(struct express *express, struct hash_task *task, struct claimant claimant)
 {
     pthread_mutex_lock(&express->lock);
-    bool taken = claimant.proven || has_place(express, claimant);
+    struct queue *queue = claimant.proven ? &express->proven : &express->strangers;
+    bool taken = has_place(express, queue, claimant);
     if (taken) {
         struct ticket *ticket = NEW(struct ticket);
         *ticket = (struct ticket){.task = task, .owner = task->client, .claimant = claimant};
         task->client = &express->client;
-        queue_push(claimant.proven ? &express->proven : &express->strangers, &ticket->link);
+        queue_push(queue, &ticket->link);
         if (!express->in_lane)
             let_next_in(express);
     }

@@ -1,6 +1,6 @@
 /* The gate to the CPU's reserved lane, for shares that claim to be blocks. Claims are free to
- * forge, so they go in one by one, proven miners first, and strangers get one place for each
- * source. Threads: any. */
+ * forge, so they go in one by one, proven miners first. A source gets one place for its proven
+ * miners and one for its strangers. Threads: any. */
 #ifndef SERVER_VERIFY_EXPRESS_H
 #define SERVER_VERIFY_EXPRESS_H
 

@@ -100,6 +100,15 @@ bool probation_ask(struct probation *probation, struct petition *petition)
     return at_once;
 }
 
+bool probation_is_owed(struct probation *probation, struct host_address source)
+{
+    pthread_mutex_lock(&probation->lock);
+    struct account *account = find_account(probation, source);
+    bool is_owed = account && top_up(&account->allowance, monotonic_seconds()) <= 0;
+    pthread_mutex_unlock(&probation->lock);
+    return is_owed;
+}
+
 /* Those that no one was waiting for must not pay for a later flood. */
 static void forget_rewards(struct probation *probation)
 {
@@ -108,6 +117,8 @@ static void forget_rewards(struct probation *probation)
 
 void probation_reward(struct probation *probation, const struct petition *petition)
 {
+    if (!petition->granted)
+        return;
     pthread_mutex_lock(&probation->lock);
     struct account *account = find_account(probation, petition->source);
     if (account)
@@ -123,7 +134,7 @@ void probation_fine(struct probation *probation, const struct petition *petition
 {
     pthread_mutex_lock(&probation->lock);
     struct allowance *allowance = &account_of(probation, petition->source)->allowance;
-    double fine = petition->cost * (double)(probation->turns.count - 1);
+    double fine = petition->cost * (double)(probation->turns.count - petition->granted);
     allowance->balance =
         fmax(top_up(allowance, monotonic_seconds()) - fine, -SOURCE_PART * SECONDS_IN_DEBT_MAX);
     pthread_mutex_unlock(&probation->lock);
@@ -144,9 +155,9 @@ static void answer_first(struct account *account)
 /* Whether it was granted anything. */
 static bool give_turn(struct probation *probation, struct account *account, double now)
 {
-    while (account->waiting.first && now > first_petition(account)->deadline)
-        answer_first(account);
     bool may_go = top_up(&account->allowance, now) > 0 || probation->ended;
+    while (!may_go && account->waiting.first && now > first_petition(account)->deadline)
+        answer_first(account);
     if (!account->waiting.first || !may_go)
         return false;
     probation->is_contended = top_up(&probation->common, now) <= 0 && !probation->ended;

@@ -25,10 +25,14 @@ struct probation *probation_open(void);
 /* Every petition must have been answered. */
 void probation_close(struct probation *probation);
 
-/* True: it is granted now. False: it will be posted, granted or past its deadline. */
+/* True: it is granted now. False: it will be posted, granted or not. It is refused only past its
+ * deadline, and only while its own source has used up its part. */
 bool probation_ask(struct probation *probation, struct petition *petition);
 
-/* For a granted share that proved good, and for one that proved forged. */
+/* Whether the source has used up its part. */
+bool probation_is_owed(struct probation *probation, struct host_address source);
+
+/* For a share that proved good, and for one that proved forged, granted or not. */
 void probation_reward(struct probation *probation, const struct petition *petition);
 void probation_fine(struct probation *probation, const struct petition *petition);
 

@@ -135,17 +135,16 @@ bool share_is_duplicate(const struct request *share)
 static bool go_express(struct request *share)
 {
     struct connection *connection = share->connection;
-    struct session *session = &connection->session;
+    const struct conduct *conduct = &connection->conduct;
     const struct services *services = connection->shard->services;
-    const u8 *claim = share->task.item.claim;
-    if (!claim || !meets_wide_target(claim, share->job->block->form.target) ||
-        session->in_express || connection->conduct.has_forged)
+    if (!share->claims_block || connection->session.in_express || conduct->lane_debt)
         return false;
-    struct claimant claimant = {connection->conduct.proven, conduct_is_exempt(connection),
-                                host_source(connection->conduct.host)};
-    share->is_express = session->in_express =
-        express_submit(services->express, &share->task, claimant);
-    return share->is_express;
+    struct claimant claimant = {conduct->proven, conduct_is_exempt(connection),
+                                host_source(conduct->host)};
+    if (!express_submit(services->express, &share->task, claimant))
+        return false;
+    connection->session.in_express = share;
+    return true;
 }
 
 static bool join_batch(struct request *share)
@@ -182,22 +181,27 @@ static void send_to_hash(struct request *share)
         give_up_hashing(share);
 }
 
-/* False if the share has to wait for the answer. */
-static bool pass_probation(struct request *share)
+/* A stranger's block skips the queue, unless its source has just been forging. */
+static void put_on_probation(struct request *share)
 {
     struct connection *connection = share->connection;
     const struct services *services = connection->shard->services;
-    share->petition = NEW(struct petition);
-    *share->petition = (struct petition){
+    struct petition *petition = share->petition = NEW(struct petition);
+    *petition = (struct petition){
         .share = share,
         .source = host_source(connection->conduct.host),
         .cost = 1 / hasher_cpu_rate(services->hasher, share->task.item.algo),
         .reply_to = &connection->shard->petitions,
         .deadline = monotonic_seconds() + services->config->max_queue_seconds,
     };
-    bool passed = probation_ask(services->probation, share->petition);
-    connection->conduct.on_hold += !passed;
-    return passed;
+    if (share->claims_block &&
+        (connection->conduct.proven || !probation_is_owed(services->probation, petition->source)) &&
+        go_express(share))
+        return;
+    if (probation_ask(services->probation, petition))
+        send_to_hash(share);
+    else
+        connection->conduct.on_hold++;
 }
 
 void share_on_petition_answered(struct mailbox *mailbox, struct link *letter)
@@ -227,11 +231,10 @@ void share_admit(struct request *share, enum verdict screened)
     share->task.confirm_miss = true;
     key_set_hold(&share->job->keys, share->key, share->key_size);
     share->holds_key = true;
+    share->claims_block = item->claim && meets_wide_target(item->claim, block->form.target);
     bool is_vouched_for = !item->claim || conduct_vouches(connection);
     connection->conduct.unjudged++;
-    if (is_vouched_for ||
-        (!(connection->conduct.proven && go_express(share)) && pass_probation(share)))
-        send_to_hash(share);
+    (is_vouched_for ? send_to_hash : put_on_probation)(share);
     if (share->holds_key)
         session_count_share(connection, share->job);
 }
@@ -267,7 +270,8 @@ void share_on_hashed(struct mailbox *mailbox, struct link *letter)
         submit_block(share);
     }
 
-    session->in_express &= !share->is_express;
+    if (session->in_express == share)
+        session->in_express = NULL;
     share->connection->conduct.unjudged--;
     if (share->petition && verdict == VERDICT_ACCEPTED)
         probation_reward(shard->services->probation, share->petition);

@@ -1,11 +1,14 @@
 """Floods, and the limits that hold them. Each address in 127/8 is a source of its own."""
 import contextlib
+import signal
+import socket
+import struct
 
 import pytest
 
 from front import connect
 from harness import wait_for
-from miners import Client, Miner, V1Miner, v1_verdict, verdict
+from miners import Client, Miner, V1Miner, v1_verdict, verdict, word
 from web import HTTP, Web
 
 NO_EXEMPTIONS = {"never_ban": [], "bans": {"strikes": 0}, "http": HTTP, "cpu_threads": 1}
@@ -40,7 +43,8 @@ def test_forged_shares_do_not_get_ahead_of_honest_ones(serve, never_ban):
         assert miner.submit_all(shares) == ["accepted"] * 20
     assert forgeries_hashed(server) - before < 500
     assert Web(server)("/api/node")["engines"][0]["pending"] < 100
-    for forger in forgers:
+    for forger in forgers:  # with a reset, or the server would judge the rest before it stops
+        forger.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
         forger.close()
 
 
@@ -105,3 +109,66 @@ def test_input_past_each_limit_is_refused_under_a_memory_cap(serve):
             for _ in range(100_000):
                 sender.sendall(endless)
     miner.earn(1)
+
+
+def test_one_http_client_leaves_room_for_health_checks(serve):
+    port = Web(serve(http=HTTP)).port
+    crowd = [connect(port, source="127.0.0.2") for _ in range(300)]
+    assert crowd[-1].recv(1) == b""
+    assert connect(port, b"GET /readyz HTTP/1.0\r\n\r\n").recv(100).split()[1] == b"200"
+
+
+@pytest.fixture
+def serve_blocks(serve):
+    def start(**options):
+        return serve(algo="cn-pico", source={"type": "demo", "network_difficulty": 8},
+                     **NO_EXEMPTIONS, **options)
+    return start
+
+
+def find(miner, count, blocks=False):
+    found = []
+    while len(found) < count:
+        found += [each for each in miner.attempts(count + 16)
+                  if (word(each["result"]) < 2**61) == blocks]
+    return found[:count]
+
+
+def forgeries_ahead_of(share, redis, total):
+    order = wait_for(lambda: len(lines := redis.stream()) >= total and lines)
+    at = [(line[1], line[7]) for line in order].index(("accepted", share["nonce"]))
+    return [line[1] for line in order[:at]].count("bad_hash")
+
+
+def test_one_source_has_one_place_among_the_claims_to_a_block(serve_blocks, redis):
+    server = serve_blocks()
+    honest, *forgers = (join(server, "127.0.0.2" if n else "127.0.0.3") for n in range(41))
+    for miner in honest, *forgers:
+        assert miner.submit(*find(miner, 1)) == "accepted"
+    honest.next_nonce = 1000  # no other miner's share has such a nonce
+    block, = find(honest, 1, blocks=True)
+    server.process.send_signal(signal.SIGSTOP)
+    for forger in forgers:
+        forger.send_shares(forger.forge(1))
+    honest.send_shares([block])
+    server.process.send_signal(signal.SIGCONT)
+    assert forgeries_ahead_of(block, redis, 82) < 20
+
+
+def test_a_newcomers_block_does_not_wait_in_a_flood_from_many_sources(serve_blocks):
+    server = serve_blocks(max_queue_seconds=0.01)
+    newcomer = join(server, "127.0.0.3")
+    block, = find(newcomer, 1, blocks=True)
+    for forger in (forgers := [join(server, f"127.0.1.{n}") for n in range(1, 101)]):
+        forger.send_shares(forger.forge(15, "ff" * 32))
+    assert forgers[0].reply() and newcomer.submit(block) == "accepted"
+    server.kill()
+
+
+def test_one_bad_hash_does_not_cost_a_miner_the_way_for_blocks(serve_blocks, redis):
+    miner = join(serve_blocks(), "127.0.0.2")
+    assert miner.submit(*miner.forge(1, "ff" * 32)) == "bad_hash"
+    assert set(miner.submit_all(find(miner, 40))) == {"accepted"}
+    block, = find(miner, 1, blocks=True)
+    assert miner.submit_all(miner.forge(100, "ff" * 32) + [block])[-1] == "accepted"
+    assert forgeries_ahead_of(block, redis, 142) < 50

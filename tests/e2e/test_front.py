@@ -186,3 +186,21 @@ def test_systemd_is_told_of_each_state_and_tokens_are_reloaded(serve):
         assert Web(server)("/api/bans", token=TOKEN[::-1]) == {"bans": []}
         server.stop()
         assert manager.recv(100) == b"STOPPING=1"
+
+
+def test_a_reload_keeps_the_loops_when_the_usable_cores_change(serve):
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        server = serve(without=["loops"], algo="sha256d", port={"difficulty": 1e-12})
+    finally:
+        os.sched_setaffinity(0, cores)
+    miner = V1Miner(server.port)
+    os.sched_setaffinity(server.process.pid, cores)
+    server.config["pools"][0]["ports"][0].update(difficulty=2e-12, min_difficulty=2e-12)
+    server.config_path.write_text(json.dumps(server.config))
+    server.process.send_signal(signal.SIGHUP)
+    miner.wait_for_job()
+    assert float(miner.difficulty) == 2e-12
+    for _ in range(4):
+        V1Miner(server.port).earn(1)

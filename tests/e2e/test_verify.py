@@ -55,6 +55,16 @@ def test_it_answers_as_assay_hash_does_beside_a_pool(serve):
         assert [each.result() for each in answers] == [hashes(good[n:]) for n in range(8)]
 
 
+def test_a_stop_answers_every_line(serve):
+    server = serve(http=HTTP, cpu_threads=1, max_queue_seconds=0.1)
+    web, line = Web(server), vectors("cn-0")[0]
+    with ThreadPoolExecutor() as caller:
+        answers = caller.submit(verify, web, [line] * 1500)
+        wait_for(lambda: web("/api/node")["engines"][0]["hashed"])
+        server.stop()
+    assert answers.result()[0] == {"hash": line["hash"]} and "error" in answers.result()[1499]
+
+
 def test_a_node_may_have_no_pools(serve):
     server = serve(http=HTTP, verify={"algos": ["cn-pico"]}, without=NO_POOLS,
                    max_queue_seconds=0.01)
@@ -67,12 +77,14 @@ def test_a_node_may_have_no_pools(serve):
 
 
 def test_only_a_caller_on_loopback_needs_no_token(serve):
-    web, lines = Web(serve(http=HTTP, verify={"token": CALLERS_TOKEN})), vectors("sha256d")[:1]
+    web, lines = Web(serve(node=3, http=HTTP)), vectors("sha256d")[:1]
     for name in "Forwarded", "X-Forwarded-For", "Origin":
         assert post(web, body_of(lines), headers={name: "x"}).status == 401
-        for token in TOKEN, CALLERS_TOKEN:
-            assert verify(web, lines, headers={name: "x"}, token=token) == hashes(lines)
-    assert post(web, body_of(lines), token=TOKEN[1:]).status == 401
+    web = Web(serve(http=HTTP, verify={"token": CALLERS_TOKEN}))
+    for token in TOKEN, CALLERS_TOKEN:
+        assert verify(web, lines, headers={"Origin": "x"}, token=token) == hashes(lines)
+    for token in None, TOKEN[1:]:
+        assert post(web, body_of(lines), token=token).status == 401
     assert web("/api/bans", 401, token=CALLERS_TOKEN)
     assert web.request("/api/verify").getheader("Allow") == "POST"
 
