@@ -71,7 +71,7 @@ TEST(a_double_becomes_the_decimal_that_was_meant)
     } cases[] = {{0.1, "0.1"},
                  {1e-10, "0.0000000001"},
                  {65536, "65536"},
-                 {1.0 / 3, "0.33333333333333331"},
+                 {1.0 / 3, "0.3333333333333333"},
                  {1e-19, "0"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct buffer text = {0};
