@@ -56,6 +56,7 @@ struct hasher_options user_hasher_options(void);
         "config", "FILE", "the JSON config", .text = (place), .required = true \
     }
 
+int command_audit(int argc, char **argv);
 int command_bench(int argc, char **argv);
 int command_blocks(int argc, char **argv);
 int command_check(int argc, char **argv);

@@ -14,6 +14,7 @@ static const struct {
     {"check", "check a config file", command_check},
     {"stats", "print statistics of pools, miners, workers, blocks and shares", command_stats},
     {"explain", "show from the journal why a share got its verdict", command_explain},
+    {"audit", "compare the journal with Redis, and hash its shares again", command_audit},
     {"blocks", "list, release or dismiss blocks that are withheld from the payer", command_blocks},
     {"devices", "list the OpenCL devices", command_devices},
     {"hash", "hash JSON Lines", command_hash},

@@ -3,7 +3,6 @@
 #include "proto/cryptonote_job.h"
 #include "proto/v1_job.h"
 #include "proto/wide_target.h"
-#include "server/jobs/block.h"
 #include "server/ledger/worth.h"
 
 /* A Stratum V1 job's blob is its block's id, then the extranonce but for the miner's part. A
@@ -15,10 +14,21 @@ enum {
     V1_KEY_BYTES = V1_EXTRANONCE2_BYTES + 8,
 };
 
+u64 block_id_of_record(struct span block)
+{
+    return take_number(&(struct fields){.rest = block});
+}
+
+bool block_id_of_job(const struct job_record *job, u64 *id)
+{
+    *id = job->blob.size == V1_BLOB_BYTES ? load64_le(job->blob.data) : 0;
+    return job->blob.size == V1_BLOB_BYTES;
+}
+
 bool job_is_of_block(const struct job_record *job, struct span block)
 {
-    struct fields fields = {.rest = block};
-    return job->blob.size == V1_BLOB_BYTES && take_number(&fields) == load64_le(job->blob.data);
+    u64 id;
+    return block_id_of_job(job, &id) && id == block_id_of_record(block);
 }
 
 static bool build_blob(struct evidence *evidence, const struct job_record *job, struct span nonce,
@@ -32,27 +42,27 @@ static bool build_blob(struct evidence *evidence, const struct job_record *job, 
     memcpy(evidence->input, job->blob.data, job->blob.size);
     memcpy(evidence->input + CN_NONCE_OFFSET, nonce.data, CN_NONCE_BYTES);
     evidence->target_size = sizeof job->target;
+    memset(evidence->target, 0xff, HASH_BYTES);
     store_le(evidence->target + HASH_BYTES - sizeof job->target, job->target, sizeof job->target);
     return true;
 }
 
 static bool build_header(struct evidence *evidence, const struct job_record *job, struct span nonce,
-                         struct span encoded_block, struct failure *failure)
+                         const struct block *block, struct failure *failure)
 {
     if (job->blob.size != V1_BLOB_BYTES || nonce.size < V1_KEY_BYTES)
         return FAIL(failure, "its records do not fit its algorithm");
-    struct block *block = encoded_block.size ? block_decode(evidence->algo, encoded_block) : NULL;
-    if (!block)
+    if (!block || !block->work)
         return FAIL(failure, "the journal no longer holds its job's block");
     const u8 *fields = (const u8 *)nonce.data + V1_EXTRANONCE2_BYTES;
-    u8 extranonce[V1_RESERVED_BYTES];
+    u8 *extranonce = evidence->extranonce;
     memcpy(extranonce, (const u8 *)job->blob.data + BLOCK_ID_BYTES, OUR_EXTRANONCE_BYTES);
     memcpy(extranonce + OUR_EXTRANONCE_BYTES, nonce.data, V1_EXTRANONCE2_BYTES);
     u32 version = nonce.size >= V1_KEY_BYTES + 4 ? load32_be(fields + 8)
                                                  : v1_header_field(&block->form, V1_VERSION);
-    v1_header(evidence->input, &block->form, extranonce, version, load32_be(fields),
-              load32_be(fields + 4));
-    block_release(block);
+    evidence->block = block;
+    evidence->share = header_share_make(block->work, extranonce, version, load32_be(fields),
+                                        load32_be(fields + 4));
     evidence->length = HEADER_BYTES;
     evidence->target_size = HASH_BYTES;
     v1_target(evidence->target, job->difficulty, evidence->algo->multiplier);
@@ -60,7 +70,7 @@ static bool build_header(struct evidence *evidence, const struct job_record *job
 }
 
 bool evidence_build(struct evidence *evidence, const struct record_reader *records,
-                    struct span block, struct failure *failure)
+                    const struct block *block, struct failure *failure)
 {
     if (!records->share.has_job)
         return FAIL(failure, "it has no job");
@@ -72,6 +82,23 @@ bool evidence_build(struct evidence *evidence, const struct record_reader *recor
                : build_blob(evidence, &records->job, records->share.nonce, failure);
 }
 
+void evidence_spell_out(struct evidence *evidence)
+{
+    const struct header_share *share = &evidence->share;
+    if (evidence->block)
+        v1_header(evidence->input, &evidence->block->form, evidence->extranonce,
+                  swap32(share->version), swap32(share->time), swap32(share->nonce));
+    evidence->block = NULL;
+}
+
+bool evidence_fits_difficulty(const struct evidence *evidence, const struct job_record *job)
+{
+    if (evidence->algo->family == FAMILY_HEADER)
+        return job->target == load64_le(evidence->target + HASH_BYTES - sizeof job->target);
+    return !job->difficulty.fraction &&
+           job->target == target_of_difficulty((u64)job->difficulty.whole);
+}
+
 void evidence_item(struct hash_item *item, const struct evidence *evidence,
                    const struct job_record *job)
 {
@@ -81,4 +108,8 @@ void evidence_item(struct hash_item *item, const struct evidence *evidence,
                                .height = job->height,
                                .seed = job->seed.size == HASH_BYTES ? job->seed.data : NULL,
                                .target = job->target};
+    if (evidence->block) {
+        item->work = evidence->block->work;
+        item->share = &evidence->share;
+    }
 }

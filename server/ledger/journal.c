@@ -170,21 +170,15 @@ void journal_append(struct journal *journal, struct journal_batch *batch)
 static bool find_end(struct journal *journal, u64 segment, struct journal_end *end,
                      struct failure *failure)
 {
-    struct segment_reader reader;
-    if (!segment_reader_open(&reader, segment_path(journal->facts.directory.text, segment),
-                             journal->facts.identity.id, failure))
+    const char *directory = journal->facts.directory.text;
+    struct segment_end sound;
+    if (!segment_find_end(directory, segment, journal->facts.identity.id, &sound, failure))
         return false;
-    struct frame frame = {.sequence = segment - 1};
-    enum frame_result result;
-    do
-        result = segment_next(&reader, &frame, failure);
-    while (result == FRAME_READ);
-    *end = (struct journal_end){segment, reader.offset, frame.sequence};
-    if (result == FRAME_NONE && reader.offset < reader.size)
-        log_line(LOG_WARNING, "cutting a torn tail of %" PRIu64 " bytes from %s",
-                 reader.size - reader.offset, reader.path.text);
-    segment_reader_close(&reader);
-    return result == FRAME_NONE;
+    *end = (struct journal_end){segment, sound.offset, sound.sequence};
+    if (sound.bytes_after)
+        log_line(LOG_WARNING, "cutting a torn tail of %" PRIu64 " bytes from %s", sound.bytes_after,
+                 segment_path(directory, segment).text);
+    return true;
 }
 
 /* Voiding also syncs what a killed process wrote, before Redis can be told of it. */

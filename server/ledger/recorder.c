@@ -18,7 +18,6 @@
 #define CALLS_IN_A_ROW 16
 #define PRUNE_SECONDS 2.0
 #define STOP_SECONDS 5.0
-#define IDLE_KEY_SECONDS (30 * 24 * 3600)
 
 extern const char record_script[];
 
@@ -30,8 +29,8 @@ struct recorder {
     sem_t stop;
 
     redisContext *redis;
-    struct redis_key node_key;
-    char script_sha[41], cursor_field[32];
+    struct redis_key node_key, cursor_field;
+    char script_sha[41];
     bool has_read_cursor;
     u64 foreign_cursor; /* one from a history of this journal that we do not have, or 0 */
     u64 recorded;       /* the last sequence known to be in Redis */
@@ -83,7 +82,7 @@ static bool recall_from_pools(struct recorder *recorder, u64 *recorded, struct f
         struct redis_key key;
         u64 copy;
         snprintf(key.text, sizeof key.text, "assay:{%s}:cursors", recorder->config->pools[i].name);
-        if (!redis_number(recorder->redis, key.text, recorder->cursor_field, &copy, failure))
+        if (!redis_number(recorder->redis, key.text, recorder->cursor_field.text, &copy, failure))
             return false;
         *recorded = copy > *recorded ? copy : *recorded;
     }
@@ -92,7 +91,7 @@ static bool recall_from_pools(struct recorder *recorder, u64 *recorded, struct f
 
 static bool follow_cursor(struct recorder *recorder, u64 *cursor, struct failure *failure)
 {
-    if (!redis_number(recorder->redis, recorder->node_key.text, recorder->cursor_field, cursor,
+    if (!redis_number(recorder->redis, recorder->node_key.text, recorder->cursor_field.text, cursor,
                       failure))
         return false;
     /* This run has sent nothing yet, so the journal was restored and the clock set back as well. */
@@ -144,7 +143,7 @@ static void start_call(struct recorder *recorder, struct script_call *call, u64 
                        struct stretch stretch)
 {
     arguments_add_text(&call->keys, recorder->node_key.text);
-    arguments_add_text(&call->values, recorder->cursor_field);
+    arguments_add_text(&call->values, recorder->cursor_field.text);
     arguments_add_number(&call->values, cursor);
     arguments_add_number(&call->values, stretch.end);
     arguments_add_number(&call->values, recorder->config->stream_entries);
@@ -309,8 +308,7 @@ struct recorder *recorder_start(const struct config *config, struct journal *jou
     recorder->memo = memo_open(config, recorder->facts->first_sequence);
     recorder->tally = tally_open(config, recorder->memo);
     recorder->node_key = redis_node_key(config->node);
-    snprintf(recorder->cursor_field, sizeof recorder->cursor_field, "cursor:%016" PRIx64,
-             recorder->facts->identity.id);
+    recorder->cursor_field = redis_cursor_field(recorder->facts->identity.id);
     pthread_mutex_init(&recorder->lock, NULL);
     set_status(recorder, CAUGHT_UP, &(struct failure){""}, journal_end(journal),
                monotonic_seconds());

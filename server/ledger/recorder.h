@@ -7,6 +7,8 @@
 #include "server/config/config.h"
 #include "server/ledger/journal.h"
 
+#define IDLE_KEY_SECONDS (30 * 24 * 3600) /* for which a miner's or a worker's keys outlive it */
+
 struct recorder;
 
 /* `epoch` is kept in Redis for the day that the node loses its disk. */

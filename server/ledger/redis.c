@@ -203,6 +203,13 @@ struct redis_key redis_node_key(unsigned node)
     return key;
 }
 
+struct redis_key redis_cursor_field(uint64_t journal_id)
+{
+    struct redis_key field;
+    snprintf(field.text, sizeof field.text, "cursor:%016" PRIx64, journal_id);
+    return field;
+}
+
 bool redis_number(redisContext *redis, const char *key, const char *field, uint64_t *number,
                   struct failure *failure)
 {

@@ -47,6 +47,8 @@ struct redis_key {
 
 /* The hash of a node's epoch and cursors. */
 struct redis_key redis_node_key(unsigned node);
+/* The field of a journal's cursor, there and in a pool's copies. */
+struct redis_key redis_cursor_field(uint64_t journal_id);
 
 /* Reads a number from a hash; 0 if it is not there. */
 bool redis_number(redisContext *redis, const char *key, const char *field, uint64_t *number,

@@ -189,3 +189,19 @@ enum frame_result segment_next(struct segment_reader *reader, struct frame *fram
         file_failure(failure, "read", reader->path.text);
     return result;
 }
+
+bool segment_find_end(const char *directory, u64 number, u64 journal_id, struct segment_end *end,
+                      struct failure *failure)
+{
+    struct segment_reader reader;
+    if (!segment_reader_open(&reader, segment_path(directory, number), journal_id, failure))
+        return false;
+    struct frame frame = {.sequence = number - 1};
+    enum frame_result result;
+    do
+        result = segment_next(&reader, &frame, failure);
+    while (result == FRAME_READ);
+    *end = (struct segment_end){frame.sequence, reader.offset, reader.size - reader.offset};
+    segment_reader_close(&reader);
+    return result == FRAME_NONE;
+}

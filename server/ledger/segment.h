@@ -58,4 +58,13 @@ enum frame_result segment_next(struct segment_reader *reader, struct frame *fram
                                struct failure *failure);
 void segment_reader_close(struct segment_reader *reader);
 
+/* Of a segment's last sound frame, or its header if it has none. */
+struct segment_end {
+    u64 sequence, offset;
+    u64 bytes_after;
+};
+
+bool segment_find_end(const char *directory, u64 number, u64 journal_id, struct segment_end *end,
+                      struct failure *failure);
+
 #endif

@@ -16,13 +16,17 @@ struct period {
 struct walk {
     struct record_reader records; /* what walk_next read, and the worker and job that apply */
     struct frame frame;           /* that it is in */
+    u64 segment, frame_offset;    /* where that is */
     struct journal_identity identity;
-    u64 gaps; /* places so far where records are damaged or missing */
+    u64 first_segment; /* since which it has passed over nothing */
+    u64 gaps;          /* places so far where records are damaged or missing */
 
     struct path directory;
     struct period period;
     struct segment_list segments;
     size_t next_segment;
+    u64 written_at; /* no share of the open segment should be later */
+    bool has_passed_over;
     struct segment_reader reader;
 };
 
