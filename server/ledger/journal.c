@@ -12,6 +12,8 @@
 /* After a sync, the next waits this long for company, unless a frame's worth is there sooner. */
 #define SYNC_SPACING_SECONDS 0.006
 #define FRAME_BYTES (64 << 10)
+#define RETRY_SECONDS 0.25
+#define OWED_BYTES_MAX (32 << 20)
 
 struct journal {
     struct journal_facts facts;
@@ -23,6 +25,9 @@ struct journal {
     u64 next_sequence;
     bool tail_is_suspect; /* a failed group may have left bytes past the end */
     bool failing;
+    struct queue owed; /* of batches: the failed ones' shares, as `busy` */
+    size_t owed_bytes;
+    double retry_at;
 
     pthread_mutex_t lock; /* guards the rest; only the journal's thread writes `end` */
     pthread_cond_t wake;
@@ -72,12 +77,26 @@ static bool start_segment(struct journal *journal, struct failure *failure)
                        failure);
 }
 
+/* Second best to cutting it off: the next start finds no sound frame there. */
+static void blot_tail(struct journal *journal)
+{
+    static const u8 zeros[4096];
+    off_t size = lseek(journal->file, 0, SEEK_END);
+    for (off_t at = (off_t)journal->end.size; at < size; at += (off_t)sizeof zeros)
+        write_all_at(journal->file, zeros,
+                     size - at < (off_t)sizeof zeros ? (size_t)(size - at) : sizeof zeros, (u64)at);
+    fsync(journal->file);
+}
+
 static bool void_tail(struct journal *journal, struct failure *failure)
 {
-    journal->tail_is_suspect =
-        ftruncate(journal->file, (off_t)journal->end.size) != 0 || fsync(journal->file) != 0;
-    return !journal->tail_is_suspect ||
-           file_failure(failure, "cut back", current_path(journal).text);
+    bool is_cut = ftruncate(journal->file, (off_t)journal->end.size) == 0;
+    journal->tail_is_suspect = !is_cut || fsync(journal->file) != 0;
+    if (journal->tail_is_suspect)
+        file_failure(failure, "cut back", current_path(journal).text);
+    if (!is_cut)
+        blot_tail(journal);
+    return !journal->tail_is_suspect;
 }
 
 static bool write_group(struct journal *journal, const struct queue *batches,
@@ -113,46 +132,109 @@ static bool write_group(struct journal *journal, const struct queue *batches,
     return durable;
 }
 
+static void note_health(struct journal *journal, bool works, const struct failure *failure)
+{
+    if (!works && !journal->failing)
+        log_line(LOG_ERROR, "%s; shares are answered busy until this clears", failure->text);
+    if (works && journal->failing)
+        log_line(LOG_WARNING, "the journal works again");
+    journal->failing = !works;
+}
+
+static void owe(struct journal *journal, const struct journal_batch *failed)
+{
+    if (journal->owed_bytes >= OWED_BYTES_MAX)
+        return;
+    struct journal_batch *batch = NEW(struct journal_batch);
+    records_turn_busy(&batch->payload, span_of_buffer(&failed->payload));
+    if (!batch->payload.size) {
+        free(batch);
+        return;
+    }
+    queue_push(&journal->owed, &batch->link);
+    journal->owed_bytes += sizeof *batch + batch->payload.capacity;
+    if (journal->owed_bytes >= OWED_BYTES_MAX)
+        log_line(LOG_WARNING, "further shares that the journal makes busy will not be counted");
+}
+
+static void drop_owed(struct journal *journal)
+{
+    for (struct link *link; (link = queue_pop(&journal->owed)); free(batch_of(link)))
+        buffer_free(&batch_of(link)->payload);
+    journal->owed_bytes = 0;
+}
+
 static void commit(struct journal *journal, struct queue *batches)
 {
     struct failure failure;
     bool durable = write_group(journal, batches, &failure);
-    if (!durable && !journal->failing)
-        log_line(LOG_ERROR, "%s; shares are answered busy until this clears", failure.text);
-    if (durable && journal->failing)
-        log_line(LOG_WARNING, "the journal works again");
-    journal->failing = !durable;
+    note_health(journal, durable, &failure);
     for (struct link *link; (link = queue_pop(batches));) {
+        if (!durable)
+            owe(journal, batch_of(link));
         batch_of(link)->durable = durable;
         mailbox_post_one(batch_of(link)->reply_to, link);
     }
 }
 
-/* Empty only when the journal is closing. */
-static struct queue gather(struct journal *journal, struct timespec earliest)
+static bool needs_mending(const struct journal *journal)
+{
+    return journal->tail_is_suspect || journal->owed.first;
+}
+
+/* In a group of its own, so that it cannot make new shares fail on a disk with little room. */
+static void mend(struct journal *journal)
+{
+    struct failure failure;
+    if (journal->owed.first && write_group(journal, &journal->owed, &failure)) {
+        drop_owed(journal);
+        note_health(journal, true, &failure);
+    } else if (journal->tail_is_suspect) {
+        void_tail(journal, &failure);
+    }
+    journal->retry_at = monotonic_seconds() + RETRY_SECONDS;
+}
+
+static bool wait_until(struct journal *journal, double time)
+{
+    struct timespec until = timespec_of(time);
+    return pthread_cond_clockwait(&journal->wake, &journal->lock, CLOCK_MONOTONIC, &until) == 0;
+}
+
+/* False when the journal is closing and none are left. They may be none if it is time to mend. */
+static bool gather(struct journal *journal, double earliest, struct queue *batches)
 {
     pthread_mutex_lock(&journal->lock);
     journal->wake_at_bytes = FRAME_BYTES;
-    while (journal->waiting_bytes < FRAME_BYTES &&
-           pthread_cond_clockwait(&journal->wake, &journal->lock, CLOCK_MONOTONIC, &earliest) == 0)
+    while (journal->waiting_bytes < FRAME_BYTES && wait_until(journal, earliest))
         ;
     journal->wake_at_bytes = 0;
-    while (!journal->waiting.first && !journal->closing)
-        pthread_cond_wait(&journal->wake, &journal->lock);
-    struct queue batches = queue_take(&journal->waiting);
+    while (!journal->waiting.first && !journal->closing) {
+        if (!needs_mending(journal))
+            pthread_cond_wait(&journal->wake, &journal->lock);
+        else if (!wait_until(journal, journal->retry_at))
+            break;
+    }
+    *batches = queue_take(&journal->waiting);
     journal->waiting_bytes = 0;
+    bool goes_on = batches->first || !journal->closing;
     pthread_mutex_unlock(&journal->lock);
-    return batches;
+    return goes_on;
 }
 
 static void *work(void *argument)
 {
     struct journal *journal = argument;
-    struct timespec earliest = {0};
-    for (struct queue batches; (batches = gather(journal, earliest)).first;) {
-        earliest = timespec_of(monotonic_seconds() + SYNC_SPACING_SECONDS);
-        commit(journal, &batches);
+    double earliest = 0;
+    for (struct queue batches; gather(journal, earliest, &batches);) {
+        earliest = monotonic_seconds() + SYNC_SPACING_SECONDS;
+        if (batches.first)
+            commit(journal, &batches);
+        if (needs_mending(journal) && monotonic_seconds() >= journal->retry_at)
+            mend(journal);
     }
+    mend(journal);
+    drop_owed(journal);
     return NULL;
 }
 
@@ -249,8 +331,6 @@ void journal_close(struct journal *journal)
     pthread_cond_signal(&journal->wake);
     pthread_mutex_unlock(&journal->lock);
     pthread_join(journal->thread, NULL);
-    if (journal->tail_is_suspect)
-        void_tail(journal, &(struct failure){0});
     release(journal);
 }
 

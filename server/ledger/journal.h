@@ -14,7 +14,9 @@ struct journal_batch {
     struct buffer payload;
     struct mailbox *reply_to;
     bool ends_frame;
-    bool durable; /* if not, it is voided before any later batch is written */
+    /* If not, it is voided before any later batch is written, and its shares are recorded as `busy`
+     * once the disk works. */
+    bool durable;
 };
 
 /* What does not change while the journal is open. */

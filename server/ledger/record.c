@@ -118,3 +118,21 @@ enum record_type record_next(struct record_reader *reader)
                  (type == RECORD_BLOCK && (reader->block = take_span(&reader->fields)).size);
     return sound && !reader->fields.broken ? (enum record_type)type : RECORD_UNREADABLE;
 }
+
+void records_turn_busy(struct buffer *out, struct span payload)
+{
+    struct record_reader reader = {.fields.rest = payload};
+    for (enum record_type type; (type = record_next(&reader)) && type != RECORD_UNREADABLE;) {
+        if (type == RECORD_WORKER) {
+            record_worker(out, &reader.worker);
+        } else if (type == RECORD_JOB) {
+            record_job(out, &reader.job);
+        } else if (type == RECORD_BLOCK) {
+            record_block(out, reader.block);
+        } else if (type == RECORD_SHARE) {
+            reader.share.verdict = VERDICT_BUSY;
+            reader.share.hash = (struct span){0};
+            record_share(out, &reader.share);
+        }
+    }
+}

@@ -78,4 +78,8 @@ struct record_reader {
 /* Reads one record into the member of its type. */
 enum record_type record_next(struct record_reader *reader);
 
+/* Adds the records of `payload` to `out` with every verdict made `busy`, and without found blocks.
+ */
+void records_turn_busy(struct buffer *out, struct span payload);
+
 #endif

@@ -18,6 +18,7 @@
 #define CALLS_IN_A_ROW 16
 #define PRUNE_SECONDS 2.0
 #define STOP_SECONDS 5.0
+#define CLOCK_JUMP_SECONDS 60.0
 
 extern const char record_script[];
 
@@ -38,6 +39,7 @@ struct recorder {
     struct memo *memo;
     struct tally *tally;
     double pruned_at;
+    double clock_offset, ages_count_from; /* the Unix clock less the monotonic; a monotonic time */
     u64 gaps;
 
     pthread_mutex_t lock; /* for other threads to read the rest */
@@ -212,12 +214,35 @@ static enum progress flush(struct recorder *recorder, struct failure *failure)
     return await_stretch(recorder, sent, failure) ? progress : FAILED;
 }
 
+static double clock_offset(void)
+{
+    return (double)unix_microseconds() / 1e6 - monotonic_seconds();
+}
+
+/* After the clock jumps, a segment's age is not known until a whole retention has passed. */
+static struct retention safe_retention(struct recorder *recorder)
+{
+    struct retention retention = recorder->config->journal;
+    double offset = clock_offset(), jump = offset - recorder->clock_offset;
+    recorder->clock_offset = offset;
+    if (fabs(jump) > CLOCK_JUMP_SECONDS) {
+        recorder->ages_count_from = monotonic_seconds() + retention.seconds;
+        log_line(LOG_WARNING,
+                 "the clock has jumped by %.0f seconds; for %g hours only journal.max_size removes "
+                 "segments",
+                 jump, retention.seconds / 3600);
+    }
+    if (monotonic_seconds() < recorder->ages_count_from)
+        retention.seconds = INFINITY;
+    return retention;
+}
+
 static bool prune(struct recorder *recorder, struct failure *failure)
 {
     if (monotonic_seconds() - recorder->pruned_at < PRUNE_SECONDS)
         return true;
     bool pruned = prune_segments(recorder->facts->directory.text, recorder->recorded,
-                                 recorder->config->journal, failure);
+                                 safe_retention(recorder), failure);
     if (pruned)
         recorder->pruned_at = monotonic_seconds();
     return pruned;
@@ -304,6 +329,7 @@ struct recorder *recorder_start(const struct config *config, struct journal *jou
     recorder->config = config;
     recorder->facts = journal_facts(journal);
     recorder->epoch = epoch;
+    recorder->clock_offset = clock_offset();
     recorder->follower.journal = journal;
     recorder->memo = memo_open(config, recorder->facts->first_sequence);
     recorder->tally = tally_open(config, recorder->memo);

@@ -1,5 +1,5 @@
-/* Preloaded into assay to make its disk or its device fail. A fault is on while a file of its name
- * exists in the directory $ASSAY_FAULTS. */
+/* Preloaded into assay to make its disk, its clock or its device fail. A fault is on while a file
+ * of its name exists in the directory $ASSAY_FAULTS. */
 #include "cl/devices.h"
 
 #include <dlfcn.h>
@@ -7,15 +7,33 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #define REAL(function) ((__typeof__(&(function)))dlsym(RTLD_NEXT, #function))
 
-static bool is_on(const char *fault)
+static bool find(const char *fault, struct stat *status)
 {
     char path[PATH_MAX];
+    int error = errno;
     snprintf(path, sizeof path, "%s/%s", getenv("ASSAY_FAULTS"), fault);
-    return access(path, F_OK) == 0;
+    bool found = stat(path, status) == 0;
+    errno = error;
+    return found;
+}
+
+static bool is_on(const char *fault)
+{
+    return find(fault, &(struct stat){0});
+}
+
+/* In seconds: how long after the start of 2020 the file `clock-is-off` was last changed. */
+static time_t clock_error(void)
+{
+    struct stat status;
+    return find("clock-is-off", &status) ? status.st_mtime - 1577836800 : 0;
 }
 
 static int io_error(void)
@@ -32,6 +50,34 @@ int fdatasync(int file)
     return is_on("sync-fails") ? io_error() : REAL(fdatasync)(file);
 }
 
+int fsync(int file)
+{
+    while (is_on("file-sync-stalls"))
+        usleep(1000);
+    return is_on("file-sync-fails") ? io_error() : REAL(fsync)(file);
+}
+
+ssize_t pwrite(int file, const void *bytes, size_t size, off_t offset)
+{
+    if (!is_on("disk-is-full"))
+        return REAL(pwrite)(file, bytes, size, offset);
+    errno = ENOSPC;
+    return size > 100 ? REAL(pwrite)(file, bytes, size / 2, offset) : -1;
+}
+
+int clock_gettime(clockid_t clock, struct timespec *now)
+{
+    int status = REAL(clock_gettime)(clock, now);
+    now->tv_sec += clock == CLOCK_REALTIME ? clock_error() : 0;
+    return status;
+}
+
+time_t time(time_t *copy)
+{
+    time_t now = REAL(time)(NULL) + clock_error();
+    return copy ? *copy = now : now;
+}
+
 int ftruncate(int file, off_t size)
 {
     return is_on("truncate-fails") ? io_error() : REAL(ftruncate)(file, size);
@@ -43,12 +89,25 @@ cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocki
 {
     if (is_on("device-errs"))
         return CL_OUT_OF_RESOURCES;
-    bool lies = is_on("device-lies");
-    cl_int status = REAL(clEnqueueReadBuffer)(queue, buffer, blocking || lies, offset, size, to,
-                                              wait_count, waits, event);
+    bool lies = is_on("device-lies"), zeroes = is_on("device-zeroes");
+    cl_int status = REAL(clEnqueueReadBuffer)(queue, buffer, blocking || lies || zeroes, offset,
+                                              size, to, wait_count, waits, event);
+    if (zeroes)
+        memset(to, 0, size);
     for (size_t i = 0; lies && i < size; i += 16)
         ((char *)to)[i] ^= 2;
     return status;
+}
+
+/* Its buffers then keep the results of earlier work. */
+cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+                              const size_t *offset, const size_t *size, const size_t *group,
+                              cl_uint wait_count, const cl_event *waits, cl_event *event)
+{
+    if (is_on("device-idles"))
+        return REAL(clEnqueueMarkerWithWaitList)(queue, wait_count, waits, event);
+    return REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, size, group, wait_count,
+                                        waits, event);
 }
 
 cl_int clGetEventInfo(cl_event event, cl_event_info what, size_t size, void *value,

@@ -193,7 +193,7 @@ def test_nodes_add_up(serve, redis):
 
 
 @pytest.mark.parametrize("voiding_fails", [False, True])
-def test_a_failed_sync_is_busy_and_never_counted(serve, redis, faults, voiding_fails):
+def test_a_failed_sync_is_busy_and_never_credited(serve, redis, faults, voiding_fails):
     server = serve(env=faults.env)
     miner = Miner(server.port)
     miner.earn(1)
@@ -207,9 +207,9 @@ def test_a_failed_sync_is_busy_and_never_counted(serve, redis, faults, voiding_f
         assert miner.submit(shares[0]) == "busy"
         faults.off("truncate-fails")
     assert miner.submit(shares[0]) == "accepted"
-    server.kill()
-    server.start().stop()
-    redis.expect_accepted(2)
+    server.stop()
+    busy = 3 + voiding_fails
+    redis.expect_totals({"accepted": 2, "work": 2, "rejected": busy, "rejected:busy": busy})
 
 
 def test_a_tail_that_could_not_be_voided_is_voided_at_the_stop(serve, redis, faults):
@@ -221,8 +221,8 @@ def test_a_tail_that_could_not_be_voided_is_voided_at_the_stop(serve, redis, fau
     for fault in "truncate-fails", "sync-fails":
         faults.off(fault)
     server.stop()
-    server.start().stop()
-    assert redis.totals() == {}
+    assert "torn tail" not in server.start().log()
+    redis.expect_totals({"rejected": 1, "rejected:busy": 1})
 
 
 def test_a_full_disk_is_busy_until_it_clears(serve, redis):
@@ -235,7 +235,7 @@ def test_a_full_disk_is_busy_until_it_clears(serve, redis):
     assert miner.submit(share) == "busy"
     resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, limit)
     assert miner.submit(share) == "accepted"
-    redis.expect_accepted(21)
+    redis.expect_totals({"accepted": 21, "work": 21, "rejected": 1, "rejected:busy": 1})
 
 
 def earn_one_frame_each(server, count):

@@ -220,7 +220,7 @@ def test_a_share_that_could_not_be_stored_is_busy_and_can_be_sent_again(pool, re
     assert miner.submit(share) == "busy"
     faults.off("sync-fails")
     assert miner.submit(share) == "accepted"
-    redis.expect_totals({"accepted": 1, "work": "0.0000000001"})
+    redis.expect_totals({"accepted": 1, "work": "0.0000000001", "rejected": 1, "rejected:busy": 1})
 
 
 def test_a_cryptonight_backlog_does_not_hold_up_v1_shares(serve):
