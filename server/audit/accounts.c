@@ -6,8 +6,8 @@
 #include <inttypes.h>
 
 enum { KEYS_AT_ONCE = 500 };
-/* Redis's clock, which expires keys, may be a little ahead of the node's. */
-#define SURELY_KEPT_MILLISECONDS ((IDLE_KEY_SECONDS - 3600) * UINT64_C(1000))
+#define UNPROVEN_KEY_SECONDS (24 * 3600) /* the life of an idle key with no accepted share */
+#define SKEW_SECONDS 3600 /* by which Redis's clock, which expires keys, may be ahead */
 
 #define MINER "miner:"
 
@@ -124,11 +124,23 @@ static bool read_round(struct accounts *accounts, struct view *view)
     return true;
 }
 
+static bool read_unlisted(struct accounts *accounts, struct view *view)
+{
+    store_ask(view->store, "HMGET assay:{%s}:unlisted workers miners", view->pool);
+    json_t *answers = store_answers(view->store, view->failure);
+    if (!answers)
+        return false;
+    for (size_t i = 0; i < 2; i++)
+        accounts->unlisted[i] = number_of_reply(json_array_get(json_array_get(answers, 0), i));
+    json_decref(answers);
+    return true;
+}
+
 bool accounts_read(struct accounts *accounts, struct view *view)
 {
     accounts->places = json_object();
     return read_round(accounts, view) && read_counters(accounts, MINER "*", view) &&
-           read_counters(accounts, "worker:*", view);
+           read_counters(accounts, "worker:*", view) && read_unlisted(accounts, view);
 }
 
 void accounts_take_worker(struct accounts *accounts, const char *miner, const char *worker)
@@ -144,7 +156,9 @@ void accounts_take_worker(struct accounts *accounts, const char *miner, const ch
 
 static bool may_have_expired(const struct account *account, u64 milliseconds)
 {
-    return milliseconds > account->last_milliseconds + SURELY_KEPT_MILLISECONDS;
+    u64 seconds =
+        account->kept.verdicts[VERDICT_ACCEPTED] ? IDLE_KEY_SECONDS : UNPROVEN_KEY_SECONDS;
+    return milliseconds > account->last_milliseconds + 1000 * (seconds - SKEW_SECONDS);
 }
 
 static void add_to(struct account *account, u64 sequence, const struct record_reader *records)
@@ -169,30 +183,47 @@ void accounts_add_share(struct accounts *accounts, u64 sequence,
         work_add(&miner->journalled_in_round, records->job.difficulty);
 }
 
+static bool is_miner(const char *name)
+{
+    return strncmp(name, MINER, strlen(MINER)) == 0;
+}
+
+static u64 shares_lacking(const struct account *account, u64 now)
+{
+    u64 due = may_have_expired(account, now) ? 0 : counts_shares(&account->kept);
+    u64 stored = counts_shares(&account->stored);
+    return due > stored ? due - stored : 0;
+}
+
 void accounts_check(const struct accounts *accounts, const struct counts *totals,
                     const struct counts *elsewhere, struct view *view)
 {
     struct key_name round = view_key(view, "round");
-    struct counts miners = {0}, workers = {0};
-    u64 now = unix_microseconds() / 1000;
+    struct counts sums[2] = {0};
+    u64 now = unix_microseconds() / 1000, lacking[2] = {0};
     const char *name;
     json_t *place;
+    json_object_foreach (accounts->places, name, place)
+        lacking[is_miner(name)] +=
+            shares_lacking(account_at(accounts, (size_t)json_integer_value(place)), now);
     json_object_foreach (accounts->places, name, place) {
         const struct account *account = account_at(accounts, (size_t)json_integer_value(place));
+        bool kind = is_miner(name);
+        bool was_unlisted =
+            shares_lacking(account, now) && lacking[kind] <= accounts->unlisted[kind];
         struct bounds bounds = {.most = account->journalled, .source = "the journal"};
-        if (!may_have_expired(account, now))
+        if (!may_have_expired(account, now) && !was_unlisted)
             bounds.least = account->kept;
         counts_add(&bounds.most, elsewhere);
         counts_check(&account->stored, &bounds, view_key(view, name).text, view->findings);
-        bool is_miner = strncmp(name, MINER, strlen(MINER)) == 0;
-        counts_add(is_miner ? &miners : &workers, &account->stored);
-        if (is_miner)
+        counts_add(&sums[kind], &account->stored);
+        if (is_miner(name))
             amount_check(account->in_round, account->journalled_in_round, bounds.most.work,
                          round.text, name + strlen(MINER), bounds.source, view->findings);
     }
     struct bounds all = {.most = *totals, .source = "the totals"};
-    counts_check(&miners, &all, view_key(view, MINER "* together").text, view->findings);
-    counts_check(&workers, &all, view_key(view, "worker:* together").text, view->findings);
+    counts_check(&sums[true], &all, view_key(view, MINER "* together").text, view->findings);
+    counts_check(&sums[false], &all, view_key(view, "worker:* together").text, view->findings);
     amount_check(accounts->round_work, all.least.work, all.most.work, round.text, "the sum",
                  all.source, view->findings);
 }

@@ -12,6 +12,7 @@ struct accounts {
     struct buffer name;   /* scratch */
     size_t miner, worker; /* of the last worker record */
     u64 first_cursor;     /* before the keys were listed */
+    u64 unlisted[2];      /* shares that no worker's key counts, and no miner's */
 
     /* Work is surely in the open round if it is after this sequence, and of this height or more. */
     u64 round_since, round_height;

@@ -160,7 +160,7 @@ static void check_pool(struct pool *pool, struct reach reach)
                      pool->unrecorded);
     struct counts elsewhere = totals_check(&pool->totals, reach, view);
     const struct counts *here = &pool->totals.journalled;
-    u64 others = elsewhere.verdicts[VERDICT_ACCEPTED] + elsewhere.rejected;
+    u64 others = counts_shares(&elsewhere);
     accounts_check(&pool->accounts, &pool->totals.stored, &elsewhere, view);
     u64 lines = window_check(&pool->window, !others, view);
     printf("pool %s: %" PRIu64 " accepted and %" PRIu64 " rejected shares compared, %" PRIu64

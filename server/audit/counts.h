@@ -18,6 +18,11 @@ struct bounds {
     const char *source;
 };
 
+static inline u64 counts_shares(const struct counts *counts)
+{
+    return counts->verdicts[VERDICT_ACCEPTED] + counts->rejected;
+}
+
 void counts_add_share(struct counts *counts, const struct record_reader *records);
 void counts_add(struct counts *sum, const struct counts *term);
 /* Stops at zero. */

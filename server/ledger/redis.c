@@ -81,7 +81,7 @@ bool redis_send_script(redisContext *redis, const char *sha, const struct argume
     buffer_add(&command.wire, values->wire.data, values->wire.size);
     int status = redisAppendFormattedCommand(redis, command.wire.data, command.wire.size);
     buffer_free(&command.wire);
-    /* hiredis takes a write that timed out for one to try again, so the limit is kept here. */
+    /* The socket's time limit is for each write, so the whole call's is kept here. */
     double deadline = monotonic_seconds() + (double)reply_limit.tv_sec;
     for (int done = 0; status == REDIS_OK && !done;) {
         if (monotonic_seconds() > deadline)
