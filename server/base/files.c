@@ -124,7 +124,7 @@ bool write_all_at(int file, const void *bytes, size_t size, uint64_t offset)
 bool replace_file(const char *directory, const char *name, const void *bytes, size_t size,
                   struct failure *failure)
 {
-    struct path draft = path_join(directory, "draft"), path = path_join(directory, name);
+    struct path draft = path_join(directory, DRAFT_NAME), path = path_join(directory, name);
     int file = open(draft.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0640);
     if (file < 0)
         return file_failure(failure, "write", path.text);

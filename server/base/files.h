@@ -23,7 +23,9 @@ bool could_create(const char *path, const char *to_be_made, struct failure *fail
 /* Adds the file to `contents`, with a NUL after it. On failure errno tells why, too. */
 bool read_file(const char *path, size_t limit, struct buffer *contents, struct failure *failure);
 
-/* All or nothing, and durable on return. */
+#define DRAFT_NAME "draft"
+
+/* All or nothing, and durable on return. It goes by way of the file DRAFT_NAME. */
 bool replace_file(const char *directory, const char *name, const void *bytes, size_t size,
                   struct failure *failure);
 

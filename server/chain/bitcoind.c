@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { UNDECODABLE = -22 };
+enum { OUT_OF_RANGE = -8, UNDECODABLE = -22 };
 
 /* Adds the script to `script`, unless that is NULL. */
 static bool validate(struct daemon_line *line, const char *address, bool *valid,
@@ -81,10 +81,12 @@ static enum answer submit(struct daemon_line *line, const json_t *find, struct f
     struct rpc_reply reply =
         rpc_call(line, words, "submitblock", "[\"%s\"]", json_text_member(find, "block"));
     enum answer answer = reply.code == UNDECODABLE ? ANSWER_REFUSED : ANSWER_NONE;
-    if (reply.result) {
-        const char *reason = json_string_value(reply.result);
+    const char *reason = json_string_value(reply.result);
+    if (reason || json_is_null(reply.result) || json_is_true(reply.result)) {
         answer = answer_of(reason);
         failure_set(words, "%s", reason ? reason : "OK");
+    } else if (reply.result) {
+        failure_set(words, "its result is neither null nor a reason");
     }
     json_decref(reply.document);
     return answer;
@@ -97,8 +99,8 @@ static bool look_up(struct daemon_line *line, const json_t *find, enum place *pl
         rpc_call(line, failure, "getblockhash", "[%" PRIu64 "]", find_number(find, "height"));
     *place = find_place(find, json_string_value(reply.result));
     json_decref(reply.document);
-    return reply.result;
+    return *place != PLACE_UNKNOWN || reply.code == OUT_OF_RANGE;
 }
 
-const struct daemon_kind bitcoind_kind = {fetch, submit, look_up, check_address,
-                                          .zmq_topic = "hashblock"};
+const struct daemon_kind bitcoind_kind = {
+    fetch, submit, look_up, check_address, .zmq_topic = "hashblock", .tip_is_parent = true};

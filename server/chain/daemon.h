@@ -36,7 +36,7 @@ struct daemon_kind {
     bool (*fetch)(struct daemon_line *line, struct block_template *form, struct failure *failure);
     /* `words` gets the daemon's, or why it gave none. */
     enum answer (*submit)(struct daemon_line *line, const json_t *find, struct failure *words);
-    /* What its main chain has at the find's height. */
+    /* What its main chain has at the find's height. False if it did not say. */
     bool (*look_up)(struct daemon_line *line, const json_t *find, enum place *place,
                     struct failure *failure);
     /* NULL if the daemon is not asked. */
@@ -44,6 +44,7 @@ struct daemon_kind {
                           struct failure *failure);
     const char *zmq_topic;
     size_t shared_size;
+    bool tip_is_parent; /* `line->tip` is the id of the block that the template builds on */
 };
 
 extern const struct daemon_kind demo_kind, monerod_kind, bitcoind_kind, job_maker_kind;

@@ -10,6 +10,8 @@
 struct find_store {
     struct path directory;
     struct runner runner;
+    bool has_failed;
+    struct failure trouble; /* of the last change */
 };
 
 /* Adds each stored object to `found`. */
@@ -18,6 +20,9 @@ bool find_store_open(struct find_store *store, struct path directory, struct off
 
 /* Later, and in order. This takes `contents`; NULL deletes the file. */
 void find_store_put(struct find_store *store, const char *id, json_t *contents);
+
+/* Whether a put has failed since this was last asked. */
+bool find_store_has_failed(struct find_store *store);
 
 void find_store_close(struct find_store *store);
 

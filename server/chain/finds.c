@@ -39,9 +39,15 @@ struct find {
 
     struct errand question;
     struct daemon *asked;
-    u64 asked_at_tip, depth; /* a count of the source's; the blocks from this height up, then */
     bool got_reply;
+    enum place reply;
+
+    /* The daemon in use says where the block stands. Before that is final, the others are heard. */
+    struct daemon *judge;
+    u64 asked_at_tip, depth; /* a count of the source's; the blocks from this height up, then */
     enum place place;
+    size_t next_witness;
+    bool is_disputed;
 };
 
 struct find_batch {
@@ -189,47 +195,96 @@ static void look_up(struct errand *errand)
     struct find *find = CONTAINER_OF(errand, struct find, question);
     struct failure failure;
     find->got_reply = find->asked->source->kind->look_up(&find->asked->questions, find->facts,
-                                                         &find->place, &failure);
+                                                         &find->reply, &failure);
+}
+
+static void ask(struct find *find, struct daemon *daemon, void (*done)(struct errand *))
+{
+    find->finds->looking = true;
+    find->errands++;
+    find->asked = daemon;
+    find->question = (struct errand){.run = look_up, .done = done};
+    runner_send(&daemon->questions.runner, &find->question);
+}
+
+static struct find *end_question(struct errand *errand)
+{
+    struct find *find = CONTAINER_OF(errand, struct find, question);
+    find->errands--;
+    find->finds->looking = false;
+    return find;
+}
+
+static void conclude(struct find *find, bool settled)
+{
+    bool refused = find->has_state && find->state == FIND_REFUSED;
+    if (find->place == PLACE_OURS)
+        set_state(find, settled ? FIND_CONFIRMED : FIND_PENDING, settled);
+    else if (find->place == PLACE_RIVAL)
+        set_state(find, refused ? FIND_REFUSED : FIND_ORPHANED, settled);
+    finds_review(find->finds);
+}
+
+static void on_testimony(struct errand *errand);
+
+static void hear_next_witness(struct find *find)
+{
+    struct source *source = find->finds->source;
+    while (find->next_witness < source->pool->source.daemon_count) {
+        struct daemon *daemon = &source->daemons[find->next_witness++];
+        if (daemon != find->judge && daemon->block && !daemon->in_doubt &&
+            daemon->block->form.height > find->height) {
+            ask(find, daemon, on_testimony);
+            return;
+        }
+    }
+    conclude(find, true);
+}
+
+static void on_testimony(struct errand *errand)
+{
+    struct find *find = end_question(errand);
+    if (find->finds->source->stopping) /* the call may have been broken off */
+        return;
+    if (!find->got_reply || find->reply == PLACE_UNKNOWN || find->reply == find->place) {
+        hear_next_witness(find);
+        return;
+    }
+    if (!find->is_disputed)
+        say(find, LOG_ERROR, "is not settled while %s and %s disagree about it",
+            find->judge->questions.daemon->name, find->asked->questions.daemon->name);
+    find->is_disputed = true;
+    conclude(find, false);
 }
 
 static void on_looked_up(struct errand *errand)
 {
-    struct find *find = CONTAINER_OF(errand, struct find, question);
-    struct finds *finds = find->finds;
-    find->errands--;
-    finds->looking = false;
-    if (!find->got_reply) {
+    struct find *find = end_question(errand);
+    /* The answer is worth a short wait, as it goes on record with the first state. */
+    bool awaits_answer = !find->has_state && find->errands && find->depth < 2;
+    if (!find->got_reply || awaits_answer) {
         find->asked_at_tip = 0;
         return;
     }
-    bool deep = find->depth >= finds->source->pool->source.confirmations;
-    bool refused = find->has_state && find->state == FIND_REFUSED;
-    /* The answer is worth a short wait, as it goes on record with the first state. */
-    bool awaits_answer = !find->has_state && find->errands && find->depth < 2;
-    if (awaits_answer)
-        find->asked_at_tip = 0;
-    else if (find->place == PLACE_OURS)
-        set_state(find, deep ? FIND_CONFIRMED : FIND_PENDING, deep);
-    else if (find->place == PLACE_RIVAL)
-        set_state(find, refused ? FIND_REFUSED : FIND_ORPHANED, deep);
-    if (!awaits_answer)
-        finds_review(finds);
+    find->place = find->reply;
+    find->next_witness = 0;
+    if (find->place != PLACE_UNKNOWN &&
+        find->depth >= find->finds->source->pool->source.confirmations)
+        hear_next_witness(find);
+    else
+        conclude(find, false);
 }
 
 static void ask_if_due(struct find *find)
 {
-    struct finds *finds = find->finds;
-    struct source *source = finds->source;
-    if (finds->looking || find->settled || !source->active || find->asked_at_tip == source->tips ||
-        source->block->form.height <= find->height)
+    struct source *source = find->finds->source;
+    if (find->finds->looking || find->settled || !source->active || source->in_doubt ||
+        find->asked_at_tip == source->tips || source->block->form.height <= find->height)
         return;
-    finds->looking = true;
-    find->errands++;
-    find->asked = source->active;
+    find->judge = source->active;
     find->asked_at_tip = source->tips;
     find->depth = source->block->form.height - find->height;
-    find->question = (struct errand){.run = look_up, .done = on_looked_up};
-    runner_send(&find->asked->questions.runner, &find->question);
+    ask(find, find->judge, on_looked_up);
 }
 
 static void forget(struct find *find)
@@ -257,7 +312,13 @@ void finds_review(struct finds *finds)
 
 static void on_timer(uv_timer_t *timer)
 {
-    finds_review(CONTAINER_OF(timer, struct finds, timer));
+    struct finds *finds = CONTAINER_OF(timer, struct finds, timer);
+    bool lacks_files = !finds->source->stopping && find_store_has_failed(&finds->store);
+    for (struct find *find = LIST_FIRST(&finds->all); find && lacks_files;
+         find = LIST_NEXT(find, neighbours))
+        if (!find->settled)
+            store(find);
+    finds_review(finds);
 }
 
 /* Takes `facts`. The list is by height, so that rounds are settled in order. */

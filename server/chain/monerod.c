@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-enum { WRONG_BLOB = -6, NOT_ACCEPTED = -7 };
+enum { TOO_HIGH = -2, WRONG_BLOB = -6, NOT_ACCEPTED = -7 };
 
 /* A daemon that is syncing says so in a result. */
 static bool is_ok(struct rpc_reply reply, struct failure *failure)
@@ -64,11 +64,10 @@ static bool look_up(struct daemon_line *line, const json_t *find, enum place *pl
 {
     struct rpc_reply reply = rpc_call(line, failure, "getblockheaderbyheight",
                                       "{\"height\":%" PRIu64 "}", find_number(find, "height"));
-    bool answered = is_ok(reply, failure);
-    *place = find_place(find, id_in(reply));
+    *place = is_ok(reply, failure) ? find_place(find, id_in(reply)) : PLACE_UNKNOWN;
     json_decref(reply.document);
-    return answered;
+    return *place != PLACE_UNKNOWN || reply.code == TOO_HIGH;
 }
 
-const struct daemon_kind monerod_kind = {fetch, submit, look_up,
-                                         .zmq_topic = "json-minimal-chain_main"};
+const struct daemon_kind monerod_kind = {
+    fetch, submit, look_up, .zmq_topic = "json-minimal-chain_main", .tip_is_parent = true};

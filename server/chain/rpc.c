@@ -89,6 +89,9 @@ static void read_reply(struct rpc_reply *reply, const struct daemon_line *line,
     if (json_is_object(error)) {
         reply->code = (int)fmax(fmin(json_number_value(json_object_get(error, "code")), 1e9), -1e9);
         failure_set(failure, "%.200s (error %d)", json_text_member(error, "message"), reply->code);
+    } else if (error && !json_is_null(error)) {
+        failure_set(failure, "its reply is an error: %.200s",
+                    json_text_member(reply->document, "error"));
     } else if (!(reply->result = json_object_get(reply->document, "result"))) {
         failure_set(failure, "its reply is not JSON-RPC (HTTP %ld)", status);
     }

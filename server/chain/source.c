@@ -11,6 +11,7 @@
 #define RETRY_SECONDS 0.5
 /* A daemon checks a block before it answers. */
 #define SUBMIT_PATIENCE 4
+#define DOUBT "its chain does not bear out the height of its template"
 
 static size_t daemon_count(const struct source *source)
 {
@@ -34,6 +35,18 @@ static struct block *make_block(const struct pool_config *pool, struct block_tem
     return block_new(algo, id, form, failure);
 }
 
+static bool is_contradicted(const struct daemon_kind *kind, struct daemon_line *line, u64 height)
+{
+    if (!kind->tip_is_parent || !height)
+        return false;
+    json_t *parent =
+        json_pack("{ss so}", "id", line->tip, "height", json_sprintf("%" PRIu64, height - 1));
+    enum place place;
+    bool answered = kind->look_up(line, parent, &place, &(struct failure){""});
+    json_decref(parent);
+    return answered && place != PLACE_OURS;
+}
+
 static void fetch(struct errand *errand)
 {
     struct daemon *daemon = CONTAINER_OF(errand, struct daemon, poll);
@@ -43,8 +56,14 @@ static void fetch(struct errand *errand)
     if (failure->text[0] || (refresh > 0 && monotonic_seconds() - daemon->fetched_at >= refresh))
         line->tip[0] = '\0';
     failure->text[0] = '\0';
+    const struct daemon_kind *kind = daemon->source->kind;
     struct block_template form = {0};
-    if (daemon->source->kind->fetch(line, &form, failure) && form.header.size) {
+    bool had_tip = line->tip[0];
+    if (kind->fetch(line, &form, failure) && form.header.size) {
+        /* The next block in line is not held up by a check. */
+        if (!had_tip || daemon->fetched_in_doubt || form.height != daemon->fetched_height + 1)
+            daemon->fetched_in_doubt = is_contradicted(kind, line, form.height);
+        daemon->fetched_height = form.height;
         daemon->fetched = make_block(line->pool, &form, failure);
         daemon->fetched_at = monotonic_seconds();
     }
@@ -57,19 +76,26 @@ static void fetch(struct errand *errand)
 static bool is_behind(const struct daemon *daemon)
 {
     const struct source *source = daemon->source;
-    return daemon != source->last_used && source->block &&
+    return daemon != source->last_used && source->block && !source->in_doubt &&
            daemon->block->form.height < source->block->form.height &&
            (source->active || daemon->grown_at <= source->lost_at);
 }
 
-/* The highest, and of those the one in use, so that miners do not swing between rival tips. */
+static bool is_better(const struct daemon *daemon, const struct daemon *other)
+{
+    return daemon->in_doubt != other->in_doubt
+               ? other->in_doubt
+               : daemon->block->form.height > other->block->form.height;
+}
+
+/* The highest, and of those the one in use, so that miners do not swing between rival tips. One
+ * that is in doubt is a last resort. */
 static struct daemon *best_daemon(struct source *source)
 {
     struct daemon *best = source->active;
     for (struct daemon *each = source->daemons; each < source->daemons + daemon_count(source);
          each++)
-        if (each->block && !is_behind(each) &&
-            (!best || each->block->form.height > best->block->form.height))
+        if (each->block && !is_behind(each) && (!best || is_better(each, best)))
             best = each;
     return best;
 }
@@ -80,6 +106,7 @@ static void take_block_of(struct source *source, struct daemon *daemon)
     block_release(source->block);
     source->block = block_hold(daemon->block);
     source->block_at = daemon->block_at;
+    source->in_doubt = daemon->in_doubt;
     source->last_used = daemon;
 }
 
@@ -121,6 +148,10 @@ static void note_block(struct daemon *daemon)
     struct block *block = daemon->fetched;
     if (!block && !daemon->problem.text[0])
         return;
+    if (block && daemon->fetched_in_doubt && !daemon->in_doubt)
+        log_line(LOG_ERROR, "pool %s doubts %s: " DOUBT, daemon->source->pool->name,
+                 daemon->templates.daemon->name);
+    daemon->in_doubt = block && daemon->fetched_in_doubt;
     daemon->block_at = monotonic_seconds();
     if (block && daemon->block && block->form.height > daemon->block->form.height)
         daemon->grown_at = daemon->block_at;
@@ -234,6 +265,7 @@ struct source_status source_status(const struct source *source)
         memcpy(shown->name, daemon->templates.daemon->name, sizeof shown->name);
         snprintf(shown->problem, sizeof shown->problem, "%.255s",
                  !daemon->heard_from ? "it has not answered yet"
+                 : daemon->in_doubt  ? DOUBT
                  : lags              ? "its tip is behind"
                                      : daemon->problem.text);
     }

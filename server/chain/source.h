@@ -19,10 +19,13 @@ struct daemon {
     struct block *fetched;
     struct failure fetch_failure;
     double fetched_at;
+    u64 fetched_height;
+    bool fetched_in_doubt;
 
     bool heard_from;
     struct block *block;    /* its latest; NULL while it has a problem */
     struct failure problem; /* empty while it has none */
+    bool in_doubt;          /* its chain does not bear out the height of `block` */
     double block_at, grown_at;
 };
 
@@ -36,6 +39,7 @@ struct source {
     struct daemon *active;    /* NULL while there is no work */
     struct daemon *last_used; /* the same, or the one before that time */
     struct block *block;      /* the latest from it */
+    bool in_doubt;            /* as its daemon was then */
     double block_at, lost_at;
     u64 tips; /* how often the block that it builds on has changed */
     bool stopping;

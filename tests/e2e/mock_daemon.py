@@ -23,6 +23,8 @@ class Handler(BaseHTTPRequestHandler):
         daemon.calls.append((method, request["params"]))
         while (fault := daemon.faults.get(method, daemon.faults.get("all"))) == "hang":
             time.sleep(0.02)
+        if method == "getblockhash" and request["params"][0] >= len(daemon.chain):
+            fault = fault or {"code": -8, "message": "Block height out of range"}
         if self.headers["Authorization"] != "Basic " + base64.b64encode(b"pool:s3c/ret").decode():
             status, body = 401, b""
         elif isinstance(fault, bytes):
@@ -73,7 +75,7 @@ class MockBitcoind(ThreadingHTTPServer):
         return self.chain[-1]
 
     def getblockhash(self, height):
-        return self.chain[height] if height < len(self.chain) else None
+        return self.chain[height]
 
     def getblocktemplate(self, request):
         chain = self.chain

@@ -4,7 +4,7 @@ import json
 import pytest
 import zmq
 
-from harness import make_config, run
+from harness import make_config, run, wait_for
 from miners import Miner, V1Miner, v1_verdict
 from mock_daemon import add_cryptonote_job, add_job, add_v1_job
 
@@ -27,7 +27,8 @@ def authorize(server, name="addr1"):
 @pytest.mark.parametrize("fault, words", [
     ("hang", "Timeout"), (SYNCING, "in initial download (error -10)"),
     (b"{broken", "its reply is not JSON-RPC"),
-    (b'{"result":{"height":1}}', "coinbasevalue must be")])
+    (b"[" * 100000, "its reply is not JSON-RPC"), (b'{"error":"no"}', "its reply is an error: no"),
+    (b'{"result":{"height":1}}', "coinbasevalue must be")], ids=lambda value: str(value)[:20])
 def test_a_standby_takes_over_from_a_faulty_daemon(mocks, serve_mocks, fault, words):
     first, second = mocks(2)
     second.faults["all"] = SYNCING
@@ -55,6 +56,75 @@ def test_the_highest_tip_is_mined_and_one_that_is_behind_is_not(mocks, serve_moc
     stuck.chain = live.chain
     assert tip_of(miner.wait_for_job()) == live.chain[-1]
     assert authorize(server)["result"] is True
+
+
+@pytest.mark.parametrize("height", [1000, 7])
+def test_a_daemon_that_lies_about_its_height_is_a_last_resort_and_settles_nothing(
+        mocks, serve_mocks, redis, height):
+    liar, honest = mocks(2)
+    honest.faults["all"] = SYNCING
+    server = serve_mocks([liar, honest], confirmations=3)
+    miner = V1Miner(server.port, "addr1")
+    block = miner.find_block()
+    redis.expect_block(block, "pending")
+    honest.chain, liar.extra["height"] = liar.chain, height
+    liar.grow()
+    server.wait_for_log("does not bear out the height")
+    follow_to(miner, liar.chain[-1])
+    honest.faults.clear()
+    follow_to(miner, block)
+    assert "confirmed" not in server.log()
+    honest.grow(2)
+    redis.expect_block(block, "confirmed")
+
+
+@pytest.mark.threads
+def test_one_daemon_on_another_chain_cannot_orphan_a_block_for_good(mocks, serve_mocks, redis):
+    astray, honest = mocks(2)
+    server = serve_mocks([astray, honest], confirmations=3)
+    block = V1Miner(server.port, "addr1").find_block()
+    wait_for(lambda: astray.chain == honest.chain and redis.block(block))
+    polls = honest.count("getbestblockhash")
+    wait_for(lambda: honest.count("getbestblockhash") > polls + 1)
+    astray.chain = astray.chain[:-1] + [f"{i:064x}" for i in range(5)]
+    server.wait_for_log("disagree about it")
+    assert redis.expect_block(block, "orphaned")["settled"] == "0"
+    honest.grow(5)
+    astray.chain = honest.chain
+    redis.expect_block(block, "confirmed")
+
+
+@pytest.mark.parametrize("reply", [b"{broken", b'{"result":null,"error":"no"}', b'{"result":{}}'])
+def test_a_block_whose_answer_makes_no_sense_is_sent_again(mocks, serve_mocks, redis, reply):
+    daemon, = mocks(1)
+    daemon.faults["submitblock"] = reply
+    server = serve_mocks([daemon])
+    block = V1Miner(server.port, "addr1").find_block()
+    server.wait_for_log("will be sent again")
+    daemon.faults.clear()
+    assert redis.expect_block(block, "pending")["answer"] == "OK" and daemon.blocks == [block]
+
+
+@pytest.mark.parametrize("fault", ["file-sync-stalls", "disk-is-full"])
+def test_a_block_outlives_a_crash_after_a_slow_or_full_disk(
+        mocks, serve_mocks, redis, faults, fault):
+    daemon, = mocks(1)
+    server = serve_mocks([daemon], confirmations=2, env=faults.env)
+    miner, files = V1Miner(server.port, "addr1"), server.journal.parent / "blocks/pool-main"
+    faults.on(fault)
+    miner.submit(miner.pick(True))
+    block, = wait_for(lambda: daemon.blocks)
+    if fault == "disk-is-full":
+        server.wait_for_log(f"{block}.json: No space left")
+        faults.off(fault)
+        wait_for((files / f"{block}.json").exists)
+    else:
+        wait_for(lambda: any(path.stat().st_size for path in files.iterdir()))
+    server.kill()
+    server.env = None
+    daemon.grow()
+    server.start()
+    redis.expect_block(block, "confirmed")
 
 
 def test_a_notice_brings_a_new_block_without_polling(mocks, serve_mocks):
