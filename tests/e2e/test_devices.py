@@ -40,6 +40,7 @@ def test_several_devices_share_the_work(serve):
 
 
 @pytest.mark.parametrize("fault, says", [("device-lies", "the CPU disagrees"),
+                                         ("device-zeroes", "is taken out"),
                                          ("device-errs", "OpenCL error -5"),
                                          pytest.param("device-hangs", "hung",
                                                       marks=pytest.mark.plain)])
@@ -54,13 +55,29 @@ def test_a_faulty_device_gets_no_verdict_wrong(serve, faults, fault, says):
     assert judged(server) == [8, 2]
 
 
-def test_a_faulty_device_gets_no_v1_verdict_wrong(serve, faults):
+def test_a_device_that_repeats_old_results_credits_no_copied_claim(serve, faults):
+    server = serve(backend="opencl", env=faults.env)
+    miner = Miner(server.port)
+    share, = miner.mine(1)
+    assert miner.submit(share) == "accepted"
+    faults.on("device-idles")
+    assert miner.submit({**share, "nonce": miner.fresh_nonce()}) == "bad_hash"
+    assert "is taken out" in server.log()
+
+
+@pytest.mark.parametrize("fault", ["device-lies", "device-zeroes", "device-idles", "device-errs"])
+def test_a_faulty_device_gets_no_v1_verdict_wrong(serve, faults, fault):
     server = serve(backend="opencl", algo="sha256d", port={"difficulty": 5e-10}, env=faults.env)
     miner = V1Miner(server.port)
-    faults.on("device-lies")
     shares = [miner.share() for _ in range(100)]
-    assert miner.submit_all(shares) == miner.expected(shares)
-    assert "is taken out" in server.log() and judged(server) == [100, 0]
+    shares.sort(key=lambda share: miner.hashes([share]))
+    # These leave hits and known answers just where the third batch will look for its own.
+    for hits in shares[:3], shares[3:4]:
+        assert set(miner.submit_all(hits)) == {"accepted"}
+    faults.on(fault)
+    assert miner.submit_all(shares[-3:]) == ["low_difficulty"] * 3
+    assert miner.submit_all(shares[4:-3]) == miner.expected(shares[4:-3])
+    assert "is taken out" in server.log() and judged(server) == [96, 4]
 
 
 def test_a_device_that_runs_out_of_memory_works_with_what_it_has(serve, faults):
@@ -68,6 +85,15 @@ def test_a_device_that_runs_out_of_memory_works_with_what_it_has(serve, faults):
     faults.on("device-is-full")
     Miner(server.port).earn(30)
     assert judged(server) == [0, 30]
+
+
+def test_a_device_short_of_memory_gets_no_scrypt_verdict_wrong(serve, faults):
+    server = serve(backend="opencl", algo="scrypt", port={"difficulty": 3e-5}, env=faults.env,
+                   max_queue_seconds=300)
+    miner = V1Miner(server.port, algo="scrypt")
+    faults.on("device-is-full")
+    shares = [miner.share() for _ in range(150)]
+    assert miner.submit_all(shares) == miner.expected(shares)
 
 
 def test_a_device_that_fails_its_self_test_is_not_used(faults):
