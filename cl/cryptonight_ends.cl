@@ -16,6 +16,7 @@ __kernel void absorb(SLOT_PARAMETERS, __global const struct cn_order *orders)
     slot->walk = cn_walk_start(variant, state, order.input);
     slot->place = order.place;
     slot->target = order.target;
+    slot->ticket = order.ticket;
     slot->program = order.program;
 }
 
@@ -31,5 +32,6 @@ __kernel void finish(SLOT_PARAMETERS, __global struct cn_result *results)
     struct cn_result result;
     cn_finish(variant, state, result.hash);
     result.meets_target = hash_meets_target(result.hash, slot->target);
+    result.ticket = slot->ticket;
     results[index] = result;
 }

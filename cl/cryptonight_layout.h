@@ -25,6 +25,7 @@ struct cn_task {
 struct cn_order {
     struct arena_place place;
     u64 target;
+    u64 ticket; /* comes back with the result, so that an older result cannot pass for it */
     u32 length, program;
     u8 input[CN_MAX_INPUT + 1]; /* to a multiple of 8 bytes */
 };
@@ -34,13 +35,14 @@ struct cn_slot {
     struct cn_walk walk;
     struct arena_place place;
     u64 state[KECCAK_LANES];
-    u64 target;
+    u64 target, ticket;
     u32 program; /* cn/r: its number in the device's array of them */
 };
 
 struct cn_result {
     u8 hash[HASH_BYTES];
     u32 meets_target;
+    u64 ticket;
 };
 
 #endif

@@ -25,6 +25,7 @@ struct slot {
     struct hash_item *item; /* NULL for a known answer */
     struct probe *probe;
     struct arena_place place;
+    u64 ticket;
     u32 slices_left;
     u32 program; /* cn/r: the first slot of its party holds it for all */
 };
@@ -59,6 +60,7 @@ struct cryptonight {
     size_t slot_count, fill_limit;
     struct probe probes[PROBES];
     unsigned probes_run;
+    u64 tickets;
     double slice_seconds, lone_slice_seconds;
 };
 
@@ -195,8 +197,10 @@ static void write_orders(struct cryptonight *cn, struct party *party)
         struct slot *slot = slot_of(link);
         const struct hash_item *item = hashed_in(slot);
         slot->program = program;
+        slot->ticket = ++cn->tickets;
         *order = (struct cn_order){.place = slot->place,
                                    .target = item->target,
+                                   .ticket = slot->ticket,
                                    .length = item->length,
                                    .program = program};
         memcpy(order++->input, item->input, item->length);
@@ -232,6 +236,8 @@ static bool collect_results(struct cryptonight *cn, struct queue *done, struct f
     QUEUE_FOREACH (link, &cn->folding.slots) {
         struct slot *slot = slot_of(link);
         struct hash_item *item = hashed_in(slot);
+        if (result->ticket != slot->ticket)
+            return FAIL(failure, "it gave a result that is not of the work sent");
         memcpy(item->hash, result->hash, HASH_BYTES);
         item->meets_target = result++->meets_target;
         if (slot->probe && !probe_passed(slot->probe))

@@ -3,7 +3,7 @@
 #include "hashcore/header/stages.h"
 
 #define BATCH_PARAMETERS \
-    u32 count, __global u64 *hashes, __global u8 *verdicts, \
+    u32 count, u32 stamp, __global u64 *hashes, __global u8 *verdicts, \
         __global const struct arena_place *places, ARENA_PARAMETERS
 
 /* Every work-item of the group must call this. */
@@ -29,7 +29,7 @@ INLINE void judge(u32 header[1][HEADER_WORDS], u64 target, whirlpool_table table
     UNROLL
     for (u32 i = 0; i < 4; i++)
         hashes[4 * index + i] = load64_le(hash[0] + 8 * i);
-    verdicts[index] = hash_meets_target(hash[0], target);
+    verdicts[index] = (u8)(stamp | hash_meets_target(hash[0], target));
 }
 
 __kernel void judge_headers(__global const struct header_order *orders, BATCH_PARAMETERS)
@@ -43,7 +43,7 @@ __kernel void judge_headers(__global const struct header_order *orders, BATCH_PA
     UNROLL
     for (u32 i = 0; i < HEADER_WORDS; i++)
         header[0][i] = swap32(order->header[i]);
-    judge(header, order->target, table, count, hashes, verdicts, places, ARENA_ARGUMENTS);
+    judge(header, order->target, table, count, stamp, hashes, verdicts, places, ARENA_ARGUMENTS);
 }
 
 __kernel void judge_shares(__global const u8 *works, __global const struct share_order *orders,
@@ -57,5 +57,5 @@ __kernel void judge_shares(__global const u8 *works, __global const struct share
     share_pointer share = &order->share;
     u32 header[1][HEADER_WORDS];
     build_headers(header, (__global const struct header_work *)(works + order->work), &share, 1);
-    judge(header, order->target, table, count, hashes, verdicts, places, ARENA_ARGUMENTS);
+    judge(header, order->target, table, count, stamp, hashes, verdicts, places, ARENA_ARGUMENTS);
 }

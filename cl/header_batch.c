@@ -123,6 +123,8 @@ bool header_batch_send(struct header_batch *batch, u32 count, bool of_shares,
         lane_argument(lane, kernel, &batch->works.device, sizeof(cl_mem));
     lane_argument(lane, kernel, &batch->orders.device, sizeof(cl_mem));
     lane_argument(lane, kernel, &count, sizeof count);
+    batch->stamp = batch->stamp % 254 + 2;
+    lane_argument(lane, kernel, &batch->stamp, sizeof batch->stamp);
     lane_argument(lane, kernel, &batch->hashes.device, sizeof(cl_mem));
     lane_argument(lane, kernel, &batch->verdicts.device, sizeof(cl_mem));
     lane_argument(lane, kernel, &batch->places.device, sizeof(cl_mem));
@@ -133,4 +135,13 @@ bool header_batch_send(struct header_batch *batch, u32 count, bool of_shares,
     lane_read(lane, batch->hashes.device, batch->hashes.host, (size_t)count * HASH_BYTES);
     lane_read(lane, batch->verdicts.device, batch->verdicts.host, count);
     return lane_send(lane, failure);
+}
+
+bool header_batch_is_fresh(const struct header_batch *batch, size_t count)
+{
+    const u8 *verdicts = batch->verdicts.host;
+    u32 differing = 0;
+    for (size_t i = 0; i < count; i++)
+        differing |= verdicts[i] ^ batch->stamp;
+    return differing <= 1;
 }

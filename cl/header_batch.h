@@ -15,7 +15,8 @@ struct header_batch {
     u32 capacity;
     struct mirror orders;   /* struct header_order or struct share_order */
     struct mirror hashes;   /* HASH_BYTES each */
-    struct mirror verdicts; /* a byte each: whether the hash meets its target */
+    struct mirror verdicts; /* a byte each: `stamp`, plus 1 if the hash meets its target */
+    u32 stamp; /* even, and new for each batch, so that older results cannot pass for its own */
 
     struct workshop *workshop;
     const struct algo *algo;
@@ -47,5 +48,13 @@ void header_batch_forget_works(struct header_batch *batch);
 
 bool header_batch_send(struct header_batch *batch, u32 count, bool of_shares,
                        struct failure *failure);
+
+static inline bool header_batch_meets_target(const struct header_batch *batch, size_t index)
+{
+    return ((const u8 *)batch->verdicts.host)[index] & 1;
+}
+
+/* Whether the first `count` results were all written by the last batch sent. */
+bool header_batch_is_fresh(const struct header_batch *batch, size_t count);
 
 #endif

@@ -82,7 +82,7 @@ static bool start(struct headers *headers, struct turn *turn, struct failure *fa
 static void copy_result(struct hash_item *item, const struct header_batch *batch, size_t index)
 {
     memcpy(item->hash, (const u8 *)batch->hashes.host + HASH_BYTES * index, HASH_BYTES);
-    item->meets_target = ((const u8 *)batch->verdicts.host)[index];
+    item->meets_target = header_batch_meets_target(batch, index);
 }
 
 /* A batch of n takes about small_seconds + n * seconds_each. Slow batches are believed only so far:
@@ -114,6 +114,8 @@ static bool collect(struct headers *headers, struct turn *turn, struct queue *do
         if (!probe_passed(&turn->probes[i]))
             return FAIL(failure, "it got a known %s hash wrong", turn->probes->item.algo->name);
     }
+    if (!header_batch_is_fresh(&turn->batch, turn->items.count))
+        return FAIL(failure, "it gave a result that is not of the work sent");
     size_t index = 0;
     struct link *link;
     QUEUE_FOREACH (link, &turn->items)

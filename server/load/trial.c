@@ -226,7 +226,7 @@ static bool check_array(const struct header_batch *batch, const struct algo *alg
                              .input = (const u8 *)order->header,
                              .length = HEADER_BYTES,
                              .target = order->target,
-                             .meets_target = ((const u8 *)batch->verdicts.host)[index]};
+                             .meets_target = header_batch_meets_target(batch, index)};
     memcpy(item.hash, (const u8 *)batch->hashes.host + index * HASH_BYTES, HASH_BYTES);
     return agrees_with_cpu(&item, failure);
 }
