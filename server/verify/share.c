@@ -16,9 +16,11 @@ enum {
 struct share_batch {
     struct journal_batch batch;
     struct queue shares;
-    /* Whose records were written last. The batch's shares keep both alive. */
+    /* Whose records were written last. The batch's shares keep them alive. */
     const struct worker *worker;
     const struct job *job;
+    struct block *block;
+    u64 block_at;
 };
 
 static struct request *share_of(struct link *link)
@@ -33,14 +35,18 @@ static void send_batch(struct shard *shard)
     shard->to_journal = NULL;
 }
 
-static void write_job(struct buffer *payload, const struct request *share)
+/* Until a record of the block is durable every batch has one, as any other may yet be lost. */
+static void write_job(struct share_batch *batch, const struct request *share)
 {
+    struct buffer *payload = &batch->batch.payload;
     const struct job *job = share->job;
     struct block *block = job->block;
-    if (block->work &&
-        share->unix_milliseconds >= block->journalled_at + BLOCK_REPEAT_MILLISECONDS) {
+    if (block->work && block != batch->block &&
+        llabs((long long)(share->unix_milliseconds - block->journalled_at)) >=
+            BLOCK_REPEAT_MILLISECONDS) {
         struct buffer encoded = {0};
-        block->journalled_at = share->unix_milliseconds;
+        batch->block = block;
+        batch->block_at = share->unix_milliseconds;
         block_encode(&encoded, block);
         record_block(payload, span_of_buffer(&encoded));
         buffer_free(&encoded);
@@ -71,7 +77,7 @@ static void write_share(struct share_batch *batch, const struct request *share)
     }
     if (share->job && batch->job != share->job) {
         batch->job = share->job;
-        write_job(payload, share);
+        write_job(batch, share);
     }
     const struct hash_item *item = &share->task.item;
     bool hash_is_news = share->holds_key && (!item->claim || share->verdict == VERDICT_BAD_HASH);
@@ -297,13 +303,12 @@ void shares_on_journalled(struct mailbox *mailbox, struct link *letter)
     struct share_batch *batch = CONTAINER_OF(letter, struct share_batch, batch.link);
     u64 now = unix_microseconds() / 1000;
     histogram_add(&shard->counters.journal_batches, batch->shares.count);
+    if (batch->block && batch->batch.durable)
+        batch->block->journalled_at = batch->block_at;
     for (struct link *link; (link = queue_pop(&batch->shares));) {
         struct request *share = share_of(link);
-        if (!batch->batch.durable) {
+        if (!batch->batch.durable)
             turn_busy(share);
-            if (share->job) /* its block's record may have been lost too */
-                share->job->block->journalled_at = 0;
-        }
         struct pool_counters *counters = &connection_pool(share->connection)->counters;
         count_by(&counters->verdicts[share->verdict], 1);
         histogram_add(&counters->latency,
