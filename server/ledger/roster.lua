@@ -28,8 +28,10 @@ local function listing_of(pool, name)
   return pool .. 'workers:' .. owner, name:sub(colon + 1), pool .. 'worker_names:' .. owner
 end
 
-local function idle_members(key, time)
-  return read('ZRANGEBYSCORE', key, '-inf', time, 'LIMIT', 0, TRIMMED_AT_ONCE)
+-- Redis's clock must agree, so that one node whose clock runs ahead cannot empty the lists.
+local function idle_members(key, time, age)
+  local now = math.min(time, redis.pcall('TIME')[1] or time)
+  return read('ZRANGEBYSCORE', key, '-inf', now - age, 'LIMIT', 0, TRIMMED_AT_ONCE)
 end
 
 local tidied = {} -- rosters and lists by key, with their sizes as they will be after this call
@@ -37,7 +39,7 @@ local tidied = {} -- rosters and lists by key, with their sizes as they will be 
 local function roster_of(account)
   local key = account.pool .. account.kind .. '_roster'
   if not tidied[key] then
-    local idle = idle_members(key, account.time)
+    local idle = idle_members(key, account.time, 0)
     for _, name in ipairs(idle) do
       local list, member, index = listing_of(account.pool, name)
       read('ZCARD', list)
@@ -57,7 +59,7 @@ end
 local function list_of(account)
   local key, member, index = listing_of(account.pool, account.name)
   if not tidied[key] then
-    local size, idle = read('ZCARD', key), idle_members(key, account.time - idle_seconds)
+    local size, idle = read('ZCARD', key), idle_members(key, account.time, idle_seconds)
     if read('ZCARD', index) ~= size then
       plan(writes, 'ZUNIONSTORE', index, 1, key, 'WEIGHTS', 0)
     end

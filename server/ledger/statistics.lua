@@ -100,6 +100,7 @@ function operations.account(key, at)
   local time, accepted = tonumber(ARGV[at + 1]), ARGV[at + 5]
   local list, member = listing_of(pool, name)
   local seen = tonumber(read('ZSCORE', list, member))
+  seen = seen and horizon_of(time, seen) and 0 or seen
   local account = {pool = pool, kind = kind, name = name, time = math.max(time, seen or 0)}
   if not seen and not admit(account, accepted ~= '0', tonumber(ARGV[at])) then
     credit(hash_at(pool .. 'unlisted'), kind .. 's', string.format('%d', accepted + ARGV[at + 7]))

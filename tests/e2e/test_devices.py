@@ -18,7 +18,7 @@ def test_without_a_platform_auto_serves_on_the_cpu_and_opencl_fails(serve, no_op
     server = serve(backend="auto", env=no_opencl)
     assert "no OpenCL platform; hashing cn/0 on CPU" in server.log()
     Miner(server.port).earn(1)
-    refused = serve(backend="opencl", env=no_opencl, wait=False)
+    refused = serve(backend="opencl", env=no_opencl, wait=False, node=2)
     assert refused.process.wait(60) == 1 and "no OpenCL platform" in refused.log()
     assert run("hash", "--backend", "opencl", stdin="", env=no_opencl).returncode == 1
     listing = run("devices", env=no_opencl)
