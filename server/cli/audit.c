@@ -31,7 +31,7 @@ int command_audit(int argc, char **argv)
         misuse(argv[0], usage, "--last needs --rehash");
     struct config config;
     struct failure failure;
-    if (!config_load(&config, config_path, &failure))
+    if (!config_load_pools(&config, config_path, &failure))
         return report_failure(&failure);
     signal(SIGPIPE, SIG_IGN); /* a Redis that hangs up is a failure to report */
     log_at_least(LOG_WARNING);

@@ -11,6 +11,7 @@ import pytest
 from crowd import POOL, Crowd, expect_no_difference
 from harness import wait_for
 from miners import V1Miner
+from test_bans import is_barred, join, misbehave
 from web import HTTP, Web
 from wire import Relay, Wire
 
@@ -160,3 +161,14 @@ def test_restarts_under_a_wrong_clock_count_every_share_once(serve, redis, fault
         crowd.crash(lambda: set_clock(faults, seconds_ahead))
     crowd.await_more()
     crowd.settle(redis)
+
+
+def test_a_ban_follows_the_clock_and_no_jump_bans_anyone(serve, faults):
+    server = serve(algo="sha256d", port={"difficulty": 1e-12, "proxy_from": ["127.0.0.1"]},
+                   never_ban=[], bans={"strikes": 4}, env=faults.env)
+    honest = join(server, "192.0.2.1")
+    misbehave(join(server, "192.0.2.2"))
+    for seconds_ahead, is_banned in (-40 * DAY, True), (0, True), (40 * DAY, False):
+        set_clock(faults, seconds_ahead)
+        honest.earn(5)
+        assert is_barred(server, "192.0.2.2") == is_banned

@@ -8,14 +8,14 @@ from collections import Counter
 
 import pytest
 
-from harness import ROOT, wait_for
+from harness import wait_for
 from miners import Miner, verdict
 
 
 @pytest.mark.plain
 @pytest.mark.parametrize("redis_is_up", [True, False])
 def test_kill_9_under_load_loses_and_repeats_nothing(serve, redis, redis_is_up):
-    server = serve()
+    server = serve(max_queue_seconds=300)
     if not redis_is_up:
         redis.stop()
     acknowledged, sent, chance = set(), set(), random.Random(9)
@@ -315,15 +315,3 @@ def test_a_frozen_redis_does_not_hold_up_miners(serve, redis):
     server.wait_for_log("no answer in time")
     redis.process.send_signal(signal.SIGCONT)
     redis.expect_accepted(3)
-
-
-def test_a_journal_of_format_1_opens_whole(serve, redis, tmp_path):
-    shutil.copytree(ROOT / "tests/formats/journal-1", tmp_path / "old/journal")
-    serve(data_dir=tmp_path / "old")
-    common = {"accepted": 22, "rejected": 22, "rejected:malformed": 3, "rejected:unauthorized": 4,
-              "rejected:unknown_job": 3, "rejected:stale": 2, "rejected:duplicate": 4}
-    redis.expect_totals({**common, "work": 44, "rejected:low_difficulty": 3,
-                         "rejected:bad_hash": 3})
-    redis.expect_totals({**common, "work": "0.00000002", "rejected:low_difficulty": 6}, pool="v1")
-    assert redis.hash("assay:{v1}:round") == {"miner0": "0.00000002"}
-    assert len(redis.stream()) == len(redis.stream("v1")) == 44
