@@ -82,13 +82,18 @@ bool evidence_build(struct evidence *evidence, const struct record_reader *recor
                : build_blob(evidence, &records->job, records->share.nonce, failure);
 }
 
-void evidence_spell_out(struct evidence *evidence)
+bool evidence_spell_out(struct evidence *evidence, const struct record_reader *records,
+                        struct span block, struct failure *failure)
 {
+    struct block *decoded = block.size ? block_decode(algo_named(records->job.algo), block) : NULL;
+    bool built = evidence_build(evidence, records, decoded, failure);
     const struct header_share *share = &evidence->share;
-    if (evidence->block)
+    if (built && evidence->block)
         v1_header(evidence->input, &evidence->block->form, evidence->extranonce,
                   swap32(share->version), swap32(share->time), swap32(share->nonce));
     evidence->block = NULL;
+    block_release(decoded);
+    return built;
 }
 
 bool evidence_fits_difficulty(const struct evidence *evidence, const struct job_record *job)

@@ -12,7 +12,7 @@ struct evidence {
     u8 target[HASH_BYTES]; /* only the last `target_size` bytes count; the others are all ones */
     size_t target_size;
 
-    /* For Stratum V1 these stand in for `input`, until it is spelled out. */
+    /* For Stratum V1 these stand in for `input`, unless it is spelled out. */
     const struct block *block;
     struct header_share share;
     u8 extranonce[V1_RESERVED_BYTES];
@@ -29,8 +29,9 @@ bool job_is_of_block(const struct job_record *job, struct span block);
 bool evidence_build(struct evidence *evidence, const struct record_reader *records,
                     const struct block *block, struct failure *failure);
 
-/* Fills in `input`, which an engine does not need. The block is not needed afterwards. */
-void evidence_spell_out(struct evidence *evidence);
+/* The same from a block record, which may be empty. It also fills in `input` for Stratum V1. */
+bool evidence_spell_out(struct evidence *evidence, const struct record_reader *records,
+                        struct span block, struct failure *failure);
 
 /* Whether the job's target is the one that goes with the difficulty that it credits. */
 bool evidence_fits_difficulty(const struct evidence *evidence, const struct job_record *job);

@@ -86,26 +86,14 @@ static void blame_claim(struct explainer *explainer, json_t *account, const stru
                       item->seed ? "" : " (RandomX was not tried, for want of a seed)");
 }
 
-static bool rebuild(struct evidence *evidence, const struct exhibit *exhibit,
-                    struct failure *missing)
-{
-    struct block *block = exhibit->block.size ? block_decode(algo_named(exhibit->records.job.algo),
-                                                             span_of_buffer(&exhibit->block))
-                                              : NULL;
-    bool built = evidence_build(evidence, &exhibit->records, block, missing);
-    if (built)
-        evidence_spell_out(evidence);
-    block_release(block);
-    return built;
-}
-
 static void add_hashing(struct explainer *explainer, json_t *account, const struct exhibit *exhibit,
                         struct buffer *reason)
 {
     const struct share_record *share = &exhibit->records.share;
     struct evidence evidence;
     struct failure missing;
-    if (!rebuild(&evidence, exhibit, &missing)) {
+    if (!evidence_spell_out(&evidence, &exhibit->records, span_of_buffer(&exhibit->block),
+                            &missing)) {
         buffer_printf(reason, " There is nothing to hash: %s.", missing.text);
         return;
     }

@@ -77,7 +77,7 @@ static void explain_shares(struct span payload, struct span *block)
         if (type == RECORD_BLOCK)
             *block = records.block;
         else if (type == RECORD_SHARE &&
-                 evidence_build(&evidence, &records, *block, &(struct failure){""}))
+                 evidence_spell_out(&evidence, &records, *block, &(struct failure){""}))
             REQUIRE(evidence.length >= algo_min_input(evidence.algo) &&
                     evidence.length <= algo_max_input(evidence.algo));
     }
