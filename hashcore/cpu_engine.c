@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <math.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -52,9 +53,9 @@ struct cpu_engine {
     struct seeds *seeds;
 
     pthread_mutex_t lock; /* guards the rest */
-    pthread_cond_t wake, wake_lane;
+    pthread_cond_t wake, wake_lane, way_is_clear;
     struct queue urgent;
-    bool giving_way; /* no worker starts a turn */
+    atomic_bool giving_way; /* workers stand still */
     _Atomic u64 times_given_way;
     struct backlog backlogs[ALGO_COUNT];
     double seconds_had; /* by the backlog that was served last */
@@ -123,6 +124,17 @@ static struct queue take_items(struct cpu_engine *cpu, struct backlog *backlog)
     return items;
 }
 
+static void give_way(void *argument)
+{
+    struct cpu_engine *cpu = argument;
+    if (!cpu->giving_way)
+        return;
+    pthread_mutex_lock(&cpu->lock);
+    while (cpu->giving_way)
+        pthread_cond_wait(&cpu->way_is_clear, &cpu->lock);
+    pthread_mutex_unlock(&cpu->lock);
+}
+
 /* False if memory is short. */
 static bool hash(struct cpu_engine *cpu, struct worker *worker, const struct queue *items)
 {
@@ -131,7 +143,9 @@ static bool hash(struct cpu_engine *cpu, struct worker *worker, const struct que
     if (family == FAMILY_HEADER) {
         cpu->host.header(items);
     } else if (family == FAMILY_CRYPTONIGHT) {
-        cpu->host.cryptonight(items, worker->scratchpads);
+        cpu->host.cryptonight(
+            items, worker->scratchpads,
+            (struct breather){item_of(items->first)->urgent ? NULL : give_way, cpu});
     } else {
         hashed = rx_machine_hash(&worker->machine, items);
         seeds_release(cpu->seeds, items);
@@ -234,7 +248,8 @@ static void *work_urgently(void *argument)
         double start = monotonic_seconds();
         saved = fmin(saved + GIVE_WAY_PART * (start - last_start), GIVE_WAY_SECONDS_SAVED);
         last_start = start;
-        cpu->giving_way = saved > 0 && item_of(alone.first)->algo->family != FAMILY_HEADER;
+        const struct hash_item *item = item_of(alone.first);
+        cpu->giving_way = saved > 0 && !item->is_suspect && item->algo->family != FAMILY_HEADER;
         cpu->times_given_way += cpu->giving_way;
         pthread_mutex_unlock(&cpu->lock);
 
@@ -244,6 +259,7 @@ static void *work_urgently(void *argument)
         if (cpu->giving_way) {
             saved -= monotonic_seconds() - start;
             pthread_cond_signal(&cpu->wake);
+            pthread_cond_broadcast(&cpu->way_is_clear);
         }
         cpu->giving_way = false;
     }
@@ -400,6 +416,7 @@ struct engine *cpu_engine_open(unsigned threads, struct engine_callbacks callbac
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .wake = PTHREAD_COND_INITIALIZER,
         .wake_lane = PTHREAD_COND_INITIALIZER,
+        .way_is_clear = PTHREAD_COND_INITIALIZER,
         .worker_count = threads,
     };
     snprintf(cpu->engine.name, sizeof cpu->engine.name, "CPU (%u thread%s, %s)", threads,

@@ -20,8 +20,8 @@ bool cpu_engine_keep_seeds(struct engine *engine, size_t owner, const u8 *curren
 enum seed_mode cpu_engine_seed_mode(struct engine *engine, const u8 *seed);
 
 /* From any thread. Hashes one item on a thread that does nothing else, first in, first out. Only an
- * item that has to wait for its RandomX seed is overtaken. Workers start nothing meanwhile, unless
- * such items are frequent. */
+ * item that has to wait for its RandomX seed is overtaken. Workers stand still meanwhile, unless
+ * such items are frequent or this one is suspect. */
 void cpu_engine_submit_urgent(struct engine *engine, struct hash_item *item);
 
 /* What one item costs the calling thread in cpu_engine_hash_here; infinite if that cannot run it.

@@ -7,9 +7,16 @@
 
 #define CN_MAX_WAYS 8
 
+/* Called every millisecond or few of a long hash, which it may hold up. */
+struct breather {
+    void (*call)(void *context); /* or NULL */
+    void *context;
+};
+
 /* Hashes 1 to CN_MAX_WAYS items of one algorithm, interleaved, and sets their results.
  * `scratchpads` is 16-byte aligned, with the variant's memory for each item. */
-typedef void cryptonight_function(const struct queue *items, void *scratchpads);
+typedef void cryptonight_function(const struct queue *items, void *scratchpads,
+                                  struct breather breather);
 cryptonight_function cryptonight_portable, cryptonight_aesni;
 
 /* The same for any number of items of one header algorithm. It takes 140 KiB of stack. */

@@ -25,6 +25,8 @@ struct hash_item {
     /* The hash that a miner says this input has, or NULL. Whoever sets it must check any other
      * result on the CPU. Without it, a device proves itself on a known answer beside the item. */
     const u8 *claim;
+    /* For an urgent item that may well be forged, so that no other work stops for it. */
+    bool is_suspect;
 
     u8 hash[HASH_BYTES];
     bool meets_target;

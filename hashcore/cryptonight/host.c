@@ -4,6 +4,8 @@
 #include "hashcore/algo.h"
 #include "hashcore/cryptonight/stages.h"
 
+enum { SLICE_ITERATIONS = 8192 };
+
 /* The hashes that a core interleaves. */
 struct party {
     struct cn_walk walks[CN_MAX_WAYS];
@@ -39,6 +41,9 @@ INLINE void walk_in_registers(struct cn_variant variant, struct party *party, un
         for (unsigned way = 0; way < ways; way++)
             cn_step_divide(variant, &walks[way], pads[way]);
     }
+    UNROLL
+    for (unsigned way = 0; way < ways; way++)
+        cn_walk_keep(variant, &walks[way], &party->walks[way]);
 }
 
 INLINE void walk_in_memory(struct cn_variant variant, struct party *party)
@@ -118,7 +123,23 @@ static WIDEST_VECTORS void walk_floats(struct cn_variant variant, struct party *
                            CN_PARTS);
 }
 
-void HOST_FUNCTION(const struct queue *items, void *scratchpads)
+static void breathe(struct breather breather)
+{
+    if (breather.call)
+        breather.call(breather.context);
+}
+
+static void walk_in_slices(struct cn_variant variant, struct party *party, struct breather breather)
+{
+    struct cn_variant slice = variant;
+    for (u32 left = variant.iterations; left; left -= slice.iterations) {
+        slice.iterations = left < SLICE_ITERATIONS ? left : SLICE_ITERATIONS;
+        (variant.base == CN_BASE_GPU ? walk_floats : walk)(slice, party);
+        breathe(breather);
+    }
+}
+
+void HOST_FUNCTION(const struct queue *items, void *scratchpads, struct breather breather)
 {
     struct cn_variant variant = item_of(items->first)->algo->cryptonight;
     struct cn_streams streams = {.tables = aes_columns, .count = CN_STREAMS};
@@ -135,15 +156,14 @@ void HOST_FUNCTION(const struct queue *items, void *scratchpads)
         if (variant.base == CN_BASE_R)
             cn_program_for_height(&party.programs[ways], item->height);
         cn_fill(variant, streams, states[ways], party.scratchpads[ways]);
+        breathe(breather);
     }
     party.ways = ways;
-    if (variant.base == CN_BASE_GPU)
-        walk_floats(variant, &party);
-    else
-        walk(variant, &party);
+    walk_in_slices(variant, &party, breather);
     for (unsigned way = 0; way < ways; way++) {
         cn_fold(variant, streams, states[way], party.scratchpads[way]);
         cn_finish(variant, states[way], taken[way]->hash);
         taken[way]->meets_target = hash_meets_target(taken[way]->hash, taken[way]->target);
+        breathe(breather);
     }
 }

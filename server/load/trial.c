@@ -153,7 +153,7 @@ static bool agrees_with_cpu(const struct hash_item *item, struct failure *failur
         hash_in_light_mode(&alone);
     } else {
         void *scratchpad = must_have(aligned_alloc(64, item->algo->cryptonight.memory));
-        host_best().cryptonight(&alone, scratchpad);
+        host_best().cryptonight(&alone, scratchpad, (struct breather){0});
         free(scratchpad);
     }
     return (memcmp(again.hash, item->hash, HASH_BYTES) == 0 &&

@@ -72,6 +72,7 @@ bool express_submit(struct express *express, struct hash_task *task, struct clai
         struct ticket *ticket = NEW(struct ticket);
         *ticket = (struct ticket){.task = task, .owner = task->client, .claimant = claimant};
         task->client = &express->client;
+        task->item.is_suspect = !claimant.proven;
         queue_push(queue, &ticket->link);
         if (!express->in_lane)
             let_next_in(express);

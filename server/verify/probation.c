@@ -10,7 +10,8 @@
 
 #define SOURCE_PART 0.1
 #define COMMON_PART 0.25
-#define SECONDS_SAVED_UP 0.2
+#define SECONDS_SAVED_UP 0.1
+#define REWARD 8
 #define SECONDS_IN_DEBT_MAX 60.0
 /* Between rounds, for each thousand accounts. */
 #define ROUND_SECONDS 0.002
@@ -122,8 +123,8 @@ void probation_reward(struct probation *probation, const struct petition *petiti
     pthread_mutex_lock(&probation->lock);
     struct account *account = find_account(probation, petition->source);
     if (account)
-        account->allowance.balance += 2 * petition->cost;
-    probation->common.balance += 2 * petition->cost;
+        account->allowance.balance += REWARD * petition->cost;
+    probation->common.balance += REWARD * petition->cost;
     if (!probation->turns.first)
         forget_rewards(probation);
     pthread_mutex_unlock(&probation->lock);

@@ -1,6 +1,6 @@
 /* Paces the CryptoNote shares that no record of good ones vouches for. A forged share is free to
  * make and costs us a hash on the CPU, so each source may use a tenth of the CPU's time that way,
- * and all together a quarter; sources that wait take turns. A share that proves good pays for two
+ * and all together a quarter; sources that wait take turns. A share that proves good pays for eight
  * more, so honest newcomers are held up only for moments. Threads: any. */
 #ifndef SERVER_VERIFY_PROBATION_H
 #define SERVER_VERIFY_PROBATION_H

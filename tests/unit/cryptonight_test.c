@@ -127,7 +127,7 @@ static void hash_interleaved(cryptonight_function *hash, const struct algo *algo
     for (unsigned i = 0; i < ways; i++)
         queue_push(&items, &samples[i].probe.item.link);
     void *scratchpads = must_have(aligned_alloc(64, (size_t)ways * algo->cryptonight.memory));
-    hash(&items, scratchpads);
+    hash(&items, scratchpads, (struct breather){0});
     free(scratchpads);
     check_samples(ways);
 }
