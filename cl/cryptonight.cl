@@ -41,23 +41,24 @@ INLINE void run_streams(SLOT_PARAMETERS, ARENA_PARAMETERS, aes_tables tables,
         cn_fill(variant, streams, slot->state, scratchpad);
 }
 
-/* Only one work-item in `spacing` has a hash: those that run in step all wait for the slowest of
- * their memory accesses, so the fewer of them the better. */
+/* The group's hashes are spread evenly over its work-items. Those that run in step all wait for the
+ * slowest of their memory accesses, so the fewer of them have a hash the better. */
 INLINE void walk(SLOT_PARAMETERS, ARENA_PARAMETERS, aes_tables tables, __local union room *room,
-                 u32 iterations, u32 spacing, __global const struct cn_program *programs)
+                 u32 iterations, __global const struct cn_program *programs)
 {
     __global const u32 *bounds = list + count + get_group_id(0);
-    u32 member = get_local_id(0) / spacing;
+    u32 hashes = bounds[1] - bounds[0], id = get_local_id(0), size = get_local_size(0);
+    u32 member = id * hashes / size;
     struct cn_machine machine = {0};
 #ifdef RUNS_PROGRAMS /* read from global memory, it would queue behind the scratchpads' misses */
-    if (get_local_id(0) == 0)
+    if (id == 0)
         room->machines.program = programs[slots[list[bounds[0]]].program];
     group_wait();
     machine.program = &room->machines.program;
-    machine.registers = room->machines.registers + member;
+    machine.registers = room->machines.registers + id;
     machine.stride = CN_GROUP_MAX;
 #endif
-    if (bounds[0] + member >= bounds[1] || get_local_id(0) % spacing)
+    if ((id + 1) * hashes / size == member)
         return;
     __global struct cn_slot *slot = slots + list[bounds[0] + member];
     __global cell *scratchpad = arena_address(slot->place, ARENA_ARGUMENTS);
@@ -101,5 +102,5 @@ __kernel void run_stage(SLOT_PARAMETERS, ARENA_PARAMETERS, struct cn_task task,
         walk_floats(slots, list, count, variant, ARENA_ARGUMENTS, &room, task.iterations);
     else
         walk(slots, list, count, variant, ARENA_ARGUMENTS, tables, &room, task.iterations,
-             task.spacing, programs);
+             programs);
 }

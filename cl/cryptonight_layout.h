@@ -18,8 +18,8 @@ enum cn_stage { CN_FILL, CN_WALK, CN_FOLD };
 /* To walk any variant but cn/gpu, `list` goes on with the places in it where each work-group's
  * slots start, and where the last one's end. The slots of a group have one program. */
 struct cn_task {
-    u32 stage;               /* an enum cn_stage */
-    u32 iterations, spacing; /* of a slice of the walk */
+    u32 stage;      /* an enum cn_stage */
+    u32 iterations; /* of a slice of the walk */
 };
 
 struct cn_order {

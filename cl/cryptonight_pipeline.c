@@ -3,7 +3,8 @@
  *
  *     spare -> filling -> filled -> walking -> walked -> folding -> spare
  *
- * Hashes that are filled together stay together to the end. */
+ * Hashes that are filled together stay together to the end. Until the fold they are kept in order
+ * of height, as a work-group has one program. */
 #include "cl/cryptonight_kernels.h"
 #include "cl/cryptonight_layout.h"
 #include "cl/pipeline.h"
@@ -11,13 +12,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The last group of each height: those of the known answers, and of two blocks. */
+enum { PART_FILLED_GROUPS = ALGO_KNOWN_ANSWERS + 2 };
+
 /* How a variant's work is best laid out, as measured on an H100. */
 struct shape {
-    /* For each compute unit: enough to reach the device's limit, as more only add to latency. */
-    u32 slots;
+    u32 slots;  /* for each compute unit: enough to reach its limit, as more only add to latency */
+    u32 groups; /* of the walk, for each compute unit */
     u32 slices;
-    /* The walk's work-items on a compute unit, in eighths of the largest group. */
-    u32 eighths;
+    u32 fills; /* that it takes to use every slot, so that a burst does not move as one lump */
 };
 
 struct slot {
@@ -26,14 +29,8 @@ struct slot {
     struct probe *probe;
     struct arena_place place;
     u64 ticket;
+    u64 height; /* 0 unless it matters */
     u32 slices_left;
-    u32 program; /* cn/r: the first slot of its party holds it for all */
-};
-
-/* The slots in one fill that are of one height. Unless the height matters, that is all of them. */
-struct party {
-    u64 height;
-    struct queue slots;
 };
 
 /* A queue, and the slots of its batch. */
@@ -53,8 +50,6 @@ struct cryptonight {
     struct track filling, walking, folding;
     struct queue spare, filled, walked;
     struct mirror orders, results, programs;
-    struct party *parties;
-    size_t party_count;
     cl_mem device_slots;
     struct slot *slots;
     size_t slot_count, fill_limit;
@@ -64,16 +59,17 @@ struct cryptonight {
     double slice_seconds, lone_slice_seconds;
 };
 
+/* A driver may report batches in the order in which they were sent, whatever their queues. So a
+ * slice must outlast a fold, and the variants that fold for longest have the fewest slices. */
 static struct shape shape_for(struct cn_variant variant)
 {
     if (variant.base == CN_BASE_GPU) /* its limit is arithmetic, not memory */
-        return (struct shape){88, 16, 0};
-    /* These compute so much between accesses that idle work-items would crowd a compute unit. */
-    if (variant.base == CN_BASE_R)
-        return (struct shape){256, 32, 2};
+        return (struct shape){.slots = 120, .slices = 4, .fills = 6};
     if (variant.tweaks & CN_HEAVY)
-        return (struct shape){224, 16, 2};
-    return (struct shape){224, 16, 7};
+        return (struct shape){.slots = 224, .groups = 2, .slices = 8, .fills = 10};
+    if (variant.base == CN_BASE_R) /* each wave of work-items runs the whole program */
+        return (struct shape){.slots = 224, .groups = 2, .slices = 16, .fills = 18};
+    return (struct shape){.slots = 224, .groups = 6, .slices = 16, .fills = 12};
 }
 
 static struct slot *slot_of(struct link *link)
@@ -84,6 +80,18 @@ static struct slot *slot_of(struct link *link)
 static struct hash_item *hashed_in(const struct slot *slot)
 {
     return slot->probe ? &slot->probe->item : slot->item;
+}
+
+/* Both are in order of height, and `into` stays so. */
+static void merge(struct queue *into, struct queue *from)
+{
+    struct queue old = queue_take(into);
+    while (old.first && from->first && slot_of(from->first)->height < slot_of(old.last)->height) {
+        bool is_lower = slot_of(from->first)->height < slot_of(old.first)->height;
+        queue_push(into, queue_pop(is_lower ? from : &old));
+    }
+    queue_append(into, &old);
+    queue_append(into, from);
 }
 
 static void upload_list(struct cryptonight *cn, struct track *track)
@@ -142,20 +150,17 @@ static void release_slot(struct cryptonight *cn, struct slot *slot)
     queue_push(&cn->spare, &slot->link);
 }
 
-static void join_party(struct cryptonight *cn, struct slot *slot)
+static void join_fill(struct cryptonight *cn, struct slot *slot)
 {
-    u64 height = algo_needs_height(cn->algo) ? hashed_in(slot)->height : 0;
-    struct party *party = cn->parties, *end = cn->parties + cn->party_count;
-    while (party < end && party->height != height)
-        party++;
-    if (party == end)
-        cn->parties[cn->party_count++] = (struct party){.height = height};
-    queue_push(&party->slots, &slot->link);
+    struct queue alone = {0};
+    slot->height = algo_needs_height(cn->algo) ? hashed_in(slot)->height : 0;
+    queue_push(&alone, &slot->link);
+    merge(&cn->filling.slots, &alone);
 }
 
 /* Moves waiting items into slots. One that has no claim to confirm it needs a known answer beside
  * it. */
-static void gather_parties(struct cryptonight *cn)
+static void gather_slots(struct cryptonight *cn)
 {
     struct queue *waiting = &cn->pipeline.waiting;
     bool probed = false;
@@ -170,42 +175,47 @@ static void gather_parties(struct cryptonight *cn)
                 return;
             }
             beside->probe = &cn->probes[cn->probes_run++ % COUNT_OF(cn->probes)];
-            join_party(cn, beside);
+            join_fill(cn, beside);
             probed = true;
         }
         slot->item = item_of(queue_pop(waiting));
-        join_party(cn, slot);
+        join_fill(cn, slot);
     }
 }
 
-static u32 upload_program(struct cryptonight *cn, const struct party *party)
+static u32 upload_program(struct cryptonight *cn, const struct slot *slot)
 {
-    u32 number = (u32)(slot_of(party->slots.first) - cn->slots);
+    u32 number = (u32)(slot - cn->slots);
     struct cn_program *program = (struct cn_program *)cn->programs.host + number;
-    cn_program_for_height(program, party->height);
+    cn_program_for_height(program, slot->height);
     lane_write_at(&cn->filling.lane, cn->programs.device, number * sizeof *program, program,
                   sizeof *program);
     return number;
 }
 
-static void write_orders(struct cryptonight *cn, struct party *party)
+/* The fill's first slot of each height holds the program for the rest. */
+static void upload_orders(struct cryptonight *cn)
 {
-    struct cn_order *order = (struct cn_order *)cn->orders.host + cn->filling.slots.count;
-    u32 program = algo_needs_height(cn->algo) ? upload_program(cn, party) : 0;
+    struct cn_order *order = cn->orders.host;
+    const struct slot *previous = NULL;
+    u32 program = 0;
     struct link *link;
-    QUEUE_FOREACH (link, &party->slots) {
+    QUEUE_FOREACH (link, &cn->filling.slots) {
         struct slot *slot = slot_of(link);
         const struct hash_item *item = hashed_in(slot);
-        slot->program = program;
         slot->ticket = ++cn->tickets;
+        if (algo_needs_height(cn->algo) && (!previous || slot->height != previous->height))
+            program = upload_program(cn, slot);
         *order = (struct cn_order){.place = slot->place,
                                    .target = item->target,
                                    .ticket = slot->ticket,
                                    .length = item->length,
                                    .program = program};
         memcpy(order++->input, item->input, item->length);
+        previous = slot;
     }
-    queue_append(&cn->filling.slots, &party->slots);
+    lane_write(&cn->filling.lane, cn->orders.device, cn->orders.host,
+               cn->filling.slots.count * sizeof *order);
 }
 
 static bool advance_fill(struct cryptonight *cn, struct failure *failure)
@@ -214,16 +224,12 @@ static bool advance_fill(struct cryptonight *cn, struct failure *failure)
     enum lane_state state = lane_poll(&track->lane, cn->workshop->patience, failure);
     if (state == LANE_BUSY || state == LANE_FAILED)
         return state == LANE_BUSY;
-    queue_append(&cn->filled, &track->slots);
-    gather_parties(cn);
-    for (size_t i = 0; i < cn->party_count; i++)
-        write_orders(cn, &cn->parties[i]);
-    cn->party_count = 0;
+    merge(&cn->filled, &track->slots);
+    gather_slots(cn);
     if (!track->slots.first)
         return cn->pipeline.load.width > 1 || FAIL(failure, "it has no memory for scratchpads");
     upload_list(cn, track);
-    lane_write(&track->lane, cn->orders.device, cn->orders.host,
-               track->count * sizeof(struct cn_order));
+    upload_orders(cn);
     launch_end(cn, track, &cn->kernels.absorb, cn->orders.device);
     launch_stage(cn, track, (struct cn_task){.stage = CN_FILL}, (size_t)track->count * CN_STREAMS);
     return lane_send(&track->lane, failure);
@@ -270,28 +276,28 @@ static bool advance_fold(struct cryptonight *cn, struct queue *done, struct fail
     return lane_send(&track->lane, failure);
 }
 
-/* As far apart as keeps the work-items within what the device runs at once to good effect. */
-static u32 spacing_for(const struct cryptonight *cn, size_t hashes)
+/* A slice ends with its busiest compute unit, so each gets the same number of equal groups. */
+static size_t most_in_group(const struct cryptonight *cn)
 {
-    const struct device *device = &cn->workshop->device;
-    size_t resident = device->compute_units * device->max_group_size * cn->shape.eighths / 8;
-    size_t spacing = cn->kernels.run_stage.wave;
-    while (spacing > 1 && (hashes * spacing > resident || cn->kernels.run_stage.group % spacing))
-        spacing /= 2;
-    return (u32)spacing;
+    size_t groups = (size_t)cn->workshop->device.compute_units * cn->shape.groups;
+    if (algo_needs_height(cn->algo) && groups > 2 * PART_FILLED_GROUPS)
+        groups -= PART_FILLED_GROUPS;
+    size_t even = (cn->walking.count + groups - 1) / groups;
+    return even < cn->kernels.run_stage.group ? even : cn->kernels.run_stage.group;
 }
 
 /* Adds the work-groups' bounds to the list, and returns the number of groups. */
-static size_t upload_groups(struct cryptonight *cn, size_t most_in_group)
+static size_t upload_groups(struct cryptonight *cn)
 {
     struct track *track = &cn->walking;
     u32 *bounds = (u32 *)track->list.host + track->count;
-    u32 groups = 0, index = 0, program = 0;
+    size_t most = most_in_group(cn);
+    u32 groups = 0, index = 0;
+    u64 height = 0;
     for (struct link *link = track->slots.first; link; link = link->next, index++) {
-        if (!groups || slot_of(link)->program != program ||
-            index - bounds[groups - 1] == most_in_group)
+        if (!groups || slot_of(link)->height != height || index - bounds[groups - 1] == most)
             bounds[groups++] = index;
-        program = slot_of(link)->program;
+        height = slot_of(link)->height;
     }
     bounds[groups] = index;
     lane_write_at(&track->lane, track->list.device, track->count * sizeof(u32), bounds,
@@ -302,14 +308,12 @@ static size_t upload_groups(struct cryptonight *cn, size_t most_in_group)
 static bool start_slice(struct cryptonight *cn, struct failure *failure)
 {
     struct track *track = &cn->walking;
-    struct cn_task task = {CN_WALK, cn->algo->cryptonight.iterations / cn->shape.slices,
-                           spacing_for(cn, track->slots.count)};
-    size_t group = cn->kernels.run_stage.group;
+    struct cn_task task = {CN_WALK, cn->algo->cryptonight.iterations / cn->shape.slices};
     upload_list(cn, track);
     launch_stage(cn, track, task,
                  cn->algo->cryptonight.base == CN_BASE_GPU
                      ? (size_t)track->count * CN_PARTS
-                     : upload_groups(cn, group / task.spacing) * group);
+                     : upload_groups(cn) * cn->kernels.run_stage.group);
     return lane_send(&track->lane, failure);
 }
 
@@ -334,7 +338,7 @@ static bool advance_walk(struct cryptonight *cn, struct failure *failure)
         return state == LANE_BUSY;
     if (state == LANE_FINISHED)
         finish_slice(cn);
-    queue_append(&cn->walking.slots, &cn->filled);
+    merge(&cn->walking.slots, &cn->filled);
     return !cn->walking.slots.first || start_slice(cn, failure);
 }
 
@@ -382,7 +386,6 @@ static void close_pipeline(struct pipeline *pipeline)
     if (cn->device_slots)
         clReleaseMemObject(cn->device_slots);
     cn_kernels_close(&cn->kernels);
-    free(cn->parties);
     free(cn->slots);
     free(cn);
 }
@@ -400,12 +403,10 @@ static bool open_parts(struct cryptonight *cn, struct failure *failure)
     cn->slot_count = usable_slots(cn);
     if (cn->slot_count < 2)
         return FAIL(failure, "gpu_memory is too small for %s", cn->algo->name);
-    /* A little more than leave after each slice, so that a burst does not move as one lump. */
-    cn->fill_limit = cn->slot_count / (cn->shape.slices * 3 / 4) + COUNT_OF(cn->probes);
+    cn->fill_limit = cn->slot_count / cn->shape.fills + COUNT_OF(cn->probes);
     cn->slots = calloc(cn->slot_count, sizeof *cn->slots);
     size_t orders = cn->fill_limit + 1; /* the last item may bring a known answer */
-    cn->parties = calloc(orders, sizeof *cn->parties);
-    if (!cn->slots || !cn->parties)
+    if (!cn->slots)
         return FAIL(failure, "out of memory");
     for (size_t i = 0; i < cn->slot_count; i++)
         queue_push(&cn->spare, &cn->slots[i].link);

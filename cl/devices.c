@@ -18,7 +18,6 @@ static bool describe(struct device *device, cl_platform_id platform, cl_device_i
         QUERY(id, CL_DEVICE_NAME, device->name) &&
         QUERY(id, CL_DRIVER_VERSION, device->driver_version) && QUERY(id, CL_DEVICE_TYPE, type) &&
         QUERY(id, CL_DEVICE_MAX_COMPUTE_UNITS, device->compute_units) &&
-        QUERY(id, CL_DEVICE_MAX_WORK_GROUP_SIZE, device->max_group_size) &&
         QUERY(id, CL_DEVICE_GLOBAL_MEM_SIZE, device->memory) &&
         QUERY(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, device->max_buffer) &&
         QUERY(id, CL_DEVICE_LOCAL_MEM_SIZE, device->local_memory) &&

@@ -14,7 +14,6 @@ struct device {
     char name[128], platform[128], platform_version[256], driver_version[128];
     bool is_gpu;
     cl_uint compute_units;
-    size_t max_group_size;
     cl_ulong memory, max_buffer, local_memory;
     cl_device_fp_config single_precision;
 };

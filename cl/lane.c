@@ -2,7 +2,7 @@
 
 #include "hashcore/engine.h"
 
-enum { WAVES_IN_GPU_GROUP = 4 };
+enum { WAVES_IN_GPU_GROUP = 4, LEAST_GPU_GROUP = 32 };
 
 bool lane_open(struct lane *lane, cl_context context, const struct device *device,
                struct failure *failure)
@@ -90,17 +90,19 @@ bool kernel_open(struct kernel *kernel, cl_program program, const char *name,
                  const struct device *device, struct failure *failure)
 {
     cl_int status;
-    size_t largest = 0;
+    size_t wave = 0, largest = 0;
     kernel->handle = clCreateKernel(program, name, &status);
     if (status == CL_SUCCESS)
         status = clGetKernelWorkGroupInfo(kernel->handle, device->id,
-                                          CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE,
-                                          sizeof kernel->wave, &kernel->wave, NULL);
+                                          CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE, sizeof wave,
+                                          &wave, NULL);
     if (status == CL_SUCCESS)
         status = clGetKernelWorkGroupInfo(kernel->handle, device->id, CL_KERNEL_WORK_GROUP_SIZE,
                                           sizeof largest, &largest, NULL);
     /* A CPU runs each group on one thread, so small groups reach more of its cores. */
-    size_t wanted = kernel->wave * (device->is_gpu ? WAVES_IN_GPU_GROUP : 1);
+    size_t wanted = wave * (device->is_gpu ? WAVES_IN_GPU_GROUP : 1);
+    if (device->is_gpu && wanted < LEAST_GPU_GROUP)
+        wanted = LEAST_GPU_GROUP;
     kernel->group = wanted < largest ? wanted : largest;
     kernel->largest_group = largest;
     return cl_succeeded(status, "creating a kernel", failure);

@@ -16,7 +16,6 @@ struct lane {
 
 struct kernel {
     cl_kernel handle;
-    size_t wave;  /* work-items that run in step */
     size_t group; /* work-items in a group: a few waves */
     size_t largest_group;
     cl_uint next_argument;
