@@ -9,7 +9,7 @@ import re
 import subprocess
 import time
 
-from rig import fresh_server
+from rig import fresh_server, wait_for
 from variants import VECTORS
 
 CRYPTONOTE_PORTS = {"plain": {}, "short": {"target_digits": 8}, "nicehash": {"nicehash": True}}
@@ -26,6 +26,7 @@ def mine(options, name, algo, port, command, accepted_pattern, connect_pattern):
             miner = subprocess.Popen(command(f"127.0.0.1:{server.port}", log),
                                      stdin=subprocess.DEVNULL, stdout=output, stderr=output)
         try:
+            wait_for(lambda: re.search(accepted_pattern, log.read_text()))
             time.sleep(options.seconds)
             server.stop()  # first, so that every share that counts has been answered
             time.sleep(0.2)
@@ -39,7 +40,6 @@ def mine(options, name, algo, port, command, accepted_pattern, connect_pattern):
               f"{totals}; {engines}", flush=True)
         assert len(re.findall(connect_pattern, text)) == 1, "it reconnected:\n" + text
         assert totals.get("rejected") == totals.get("rejected:stale"), text
-        assert "accepted" in totals, "it found no share:\n" + text
         assert len(re.findall(accepted_pattern, text)) == int(totals["accepted"]), text
 
 
@@ -48,7 +48,7 @@ def main():
     parser.add_argument("--xmrig")
     parser.add_argument("--cpuminer", help="cpuminer-opt")
     parser.add_argument("--minerd", help="vanillacoin-miner, which gets whirlpoolx right")
-    parser.add_argument("--seconds", type=int, default=20)
+    parser.add_argument("--seconds", type=int, default=20, help="from the first share")
     parser.add_argument("--backend", default="auto")
     options = parser.parse_args()
     if not (options.xmrig or options.cpuminer or options.minerd):

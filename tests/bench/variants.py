@@ -24,7 +24,7 @@ from harness import ROOT, hash_lines, vectors
 VECTORS = {each[0]["algo"]: each for each in (
     vectors(path.stem) for path in sorted(ROOT.glob("tests/vectors/cn*.jsonl")))}
 SAMPLES = 4
-SHARES_IN_BATCH = 3
+SHARES_IN_BATCH = 4
 
 
 def fresh_lines(algo, count, heights, lengths=(76,)):
@@ -47,6 +47,7 @@ def agree(algo, options):
 
 
 def cpu(algo, options):
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-options.threads:])
     return {"threads": options.threads, "rate": assay_rate(algo, options.threads)}
 
 
@@ -55,7 +56,7 @@ def device(algo, options):
     known = VECTORS[algo]
     lines = known + fresh_lines(algo, options.count, 2)
     with tempfile.TemporaryFile("w+") as file:
-        file.writelines(json.dumps(line) + "\n" for line in lines)
+        file.write(json.dumps(lines)[1:-1].replace("}, ", "}\n"))  # far quicker than line by line
         file.seek(0)
         with subprocess.Popen([ASSAY, "hash", "--backend", "opencl"], stdin=file, text=True,
                               stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
@@ -67,8 +68,8 @@ def device(algo, options):
     ready = re.fullmatch(r".*hashing \S+ on (.*)\n", said)  # and nothing about a failure
     assert process.returncode == 0 and ready, said
     assert [json.loads(result) for result in results[:len(known)]] == answers(known), algo
-    for line, result in random.sample(list(zip(lines, results)), SAMPLES):
-        assert hash_lines([line]) == [json.loads(result)], line
+    samples = random.sample(range(len(lines)), SAMPLES)
+    assert hash_lines(lines[i] for i in samples) == [json.loads(results[i]) for i in samples], algo
     return {"device": ready[1], "vectors": len(known), "seconds": round(seconds, 2),
             "rate": round(len(lines) / seconds)}
 
@@ -100,9 +101,12 @@ def xmrig(algo, options):
 
     def rate():
         ends = batch_ends(redis, batch)
-        first = min(ends, default=0)
-        last = max((number for number in ends if (number - first) % threads == 0), default=0)
-        seconds = ends[last] - ends[first] if ends else 0
+        numbers = sorted(number for number in ends if number >= threads - 1)  # all have started
+        if not numbers:
+            return None
+        first = numbers[0]
+        last = max(number for number in numbers if (number - first) % threads == 0)
+        seconds = ends[last] - ends[first]
         return seconds >= options.seconds and round((last - first) * batch / seconds)
 
     config = {"cpu": {"enabled": False},
