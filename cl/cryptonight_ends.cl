@@ -13,7 +13,7 @@ __kernel void absorb(SLOT_PARAMETERS, __global const struct cn_order *orders)
     keccak1600(order.input, order.length, state);
     for (u32 i = 0; i < KECCAK_LANES; i++)
         slot->state[i] = state[i];
-    slot->walk = cn_walk_start(variant, state, order.input);
+    cn_walk_start(variant, &slot->walk, state, order.input);
     slot->place = order.place;
     slot->target = order.target;
     slot->ticket = order.ticket;
@@ -29,9 +29,10 @@ __kernel void finish(SLOT_PARAMETERS, __global struct cn_result *results)
     u64 state[KECCAK_LANES];
     for (u32 i = 0; i < KECCAK_LANES; i++)
         state[i] = slot->state[i];
-    struct cn_result result;
-    cn_finish(variant, state, result.hash);
-    result.meets_target = hash_meets_target(result.hash, slot->target);
-    result.ticket = slot->ticket;
-    results[index] = result;
+    u8 hash[HASH_BYTES];
+    cn_finish(variant, state, hash);
+    for (u32 i = 0; i < HASH_BYTES; i++)
+        results[index].hash[i] = hash[i];
+    results[index].meets_target = hash_meets_target(hash, slot->target);
+    results[index].ticket = slot->ticket;
 }

@@ -1,12 +1,10 @@
 #include "cl/header_batch.h"
 
 #include "cl/program.h"
-#include "hashcore/primitives/scrypt.h"
 
 #include <stdio.h>
 #include <string.h>
 
-#define PLACE_BYTES ((u32)sizeof(struct scrypt_block) * SCRYPT_BLOCKS * SCRYPT_PADS_IN_PLACE)
 #define WORKS_BYTES (4 * COINBASE_MAX)
 
 extern const char header_source[];
@@ -67,7 +65,7 @@ u32 header_batch_reserve(struct header_batch *batch, u32 wanted)
     struct arena_place *places = batch->places.host;
     while (batch->algo->pow == POW_SCRYPT && batch->place_count * SCRYPT_PADS_IN_PLACE < wanted) {
         if (!arena_take(&batch->workshop->arena, &batch->lane, batch->workshop->patience,
-                        batch->algo, PLACE_BYTES, &places[batch->place_count]))
+                        batch->algo, SCRYPT_PLACE_BYTES, &places[batch->place_count]))
             return batch->place_count * SCRYPT_PADS_IN_PLACE;
         batch->place_count++;
     }

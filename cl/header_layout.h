@@ -4,10 +4,12 @@
 
 #include "cl/arena_layout.h"
 #include "hashcore/header/work.h"
+#include "hashcore/primitives/scrypt.h"
 #include "hashcore/target.h"
 
 /* scrypt's scratchpads come from the arena in places of this many. */
 #define SCRYPT_PADS_IN_PLACE 32
+#define SCRYPT_PLACE_BYTES ((u32)sizeof(struct scrypt_block) * SCRYPT_BLOCKS * SCRYPT_PADS_IN_PLACE)
 
 struct header_order {
     u64 target;

@@ -152,7 +152,7 @@ void HOST_FUNCTION(const struct queue *items, void *scratchpads, struct breather
         party.scratchpads[ways] =
             (cell *)scratchpads + (size_t)ways * variant.memory / sizeof(cell);
         keccak1600(item->input, item->length, states[ways]);
-        party.walks[ways] = cn_walk_start(variant, states[ways], item->input);
+        cn_walk_start(variant, &party.walks[ways], states[ways], item->input);
         if (variant.base == CN_BASE_R)
             cn_program_for_height(&party.programs[ways], item->height);
         cn_fill(variant, streams, states[ways], party.scratchpads[ways]);

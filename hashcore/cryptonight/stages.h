@@ -139,18 +139,16 @@ static inline void cn_finish(struct cn_variant variant, u64 state[KECCAK_LANES],
         return;
     }
     store_words_le(bytes, state, KECCAK_LANES);
-    switch (bytes[0] & 3) {
-    case 0:
-        blake256(bytes, sizeof bytes, hash);
-        break;
-    case 1:
+    bool odd = bytes[0] & 1; /* not a switch: Oclgrind takes the wrong case of a two-bit one */
+    if (bytes[0] & 2) {
+        if (odd)
+            skein512_256(bytes, sizeof bytes, hash);
+        else
+            jh256(bytes, sizeof bytes, hash);
+    } else if (odd) {
         groestl256(bytes, sizeof bytes, hash);
-        break;
-    case 2:
-        jh256(bytes, sizeof bytes, hash);
-        break;
-    default:
-        skein512_256(bytes, sizeof bytes, hash);
+    } else {
+        blake256(bytes, sizeof bytes, hash);
     }
 }
 

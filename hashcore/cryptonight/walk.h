@@ -23,7 +23,8 @@ struct cn_walk {
     float sums[4];               /* CN_DRIFT and cn/gpu */
 };
 
-INLINE struct cn_walk cn_walk_start(struct cn_variant variant, const u64 *state, const u8 *input)
+INLINE void cn_walk_start(struct cn_variant variant, DEVICE_MEM struct cn_walk *start,
+                          const u64 *state, const u8 *input)
 {
     struct cn_walk walk = {
         .b = CELL(state[2] ^ state[6], state[3] ^ state[7]),
@@ -37,7 +38,7 @@ INLINE struct cn_walk cn_walk_start(struct cn_variant variant, const u64 *state,
     walk.address = variant.base == CN_BASE_GPU ? (u32)state[0] >> 8 : (u32)walk.a_low;
     for (u32 i = 0; i < CN_VARIABLES; i++)
         walk.variables[i] = cell_word(CELL(state[12], state[13]), i);
-    return walk;
+    *start = walk;
 }
 
 /* Stores only what the variant changes, so that a device need not hold the rest in registers. */

@@ -15,7 +15,7 @@ INLINE void cubehash_step(u32 state[32], u32 rotation, u32 lower_swap, u32 upper
     UNROLL
     for (u32 i = 0; i < 16; i++) {
         sums[i] = state[16 + i] + state[i];
-        rotated[i] = state[i] << rotation | state[i] >> (32 - rotation);
+        rotated[i] = rotl32(state[i], rotation);
     }
     UNROLL
     for (u32 i = 0; i < 16; i++) {

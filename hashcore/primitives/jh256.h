@@ -44,8 +44,10 @@ INLINE void jh_swap(u64 row[2], u32 level)
     u32 width = 1u << level;
     u64 lower_groups = ~(u64)0 / (((u64)1 << width) + 1);
     UNROLL
-    for (u32 i = 0; i < 2; i++)
-        row[i] = (row[i] & lower_groups) << width | (row[i] >> width & lower_groups);
+    for (u32 i = 0; i < 2; i++) {
+        u64 differences = (row[i] ^ row[i] >> width) & lower_groups;
+        row[i] ^= differences | differences << width;
+    }
 }
 
 static inline void jh_compress(u64 state[16], const u64 words[8])

@@ -5,6 +5,7 @@
 #include "hashcore/interleave.h"
 #include "hashcore/probe.h"
 #include "tests/unit/engines.h"
+#include "tests/unit/rules.h"
 
 enum { SAMPLES_MAX = 64, FINALISERS = 4, DEVICE_SLOTS = 16 };
 
@@ -130,16 +131,6 @@ static void hash_interleaved(cryptonight_function *hash, const struct algo *algo
     hash(&items, scratchpads, (struct breather){0});
     free(scratchpads);
     check_samples(ways);
-}
-
-/* Variants with the same base and tweaks run the same code. */
-static bool brings_new_rules(const struct algo *algo)
-{
-    for (const struct algo *earlier = algos; earlier < algo; earlier++)
-        if (earlier->cryptonight.base == algo->cryptonight.base &&
-            earlier->cryptonight.tweaks == algo->cryptonight.tweaks)
-            return false;
-    return algo->family == FAMILY_CRYPTONIGHT;
 }
 
 /* One more than host.c unrolls. */
