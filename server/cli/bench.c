@@ -129,14 +129,17 @@ static bool bench_engine(struct bench *bench, const struct device *device, size_
     options.backend = device ? BACKEND_OPENCL : BACKEND_CPU;
     options.devices = device ? 1u << number : 0;
     struct hasher *hasher = hasher_open(&options, &bench->failure);
-    bool fine = hasher;
+    bool fine = hasher && hasher_prepare(hasher, NULL, &bench->failure);
     for (const struct algo *algo = algos; fine && algo < algos + ALGO_COUNT; algo++) {
         if ((bench->only && algo != bench->only) || (device && algo->family == FAMILY_RANDOMX))
             continue;
-        fine = hasher_prepare(hasher, algo, &bench->failure) &&
-               (device ? bench_device_algo(bench, hasher, device, algo)
-                       : measure(bench, hasher, hasher_engine_name(hasher, 0), algo,
-                                 &bench->on_cpu[algo_index(algo)]));
+        if (!hasher_prepare(hasher, algo, &bench->failure))
+            fine = device && !bench->only; /* the log says why, and the others may still run */
+        else if (device)
+            fine = bench_device_algo(bench, hasher, device, algo);
+        else
+            fine = measure(bench, hasher, hasher_engine_name(hasher, 0), algo,
+                           &bench->on_cpu[algo_index(algo)]);
     }
     if (hasher)
         hasher_close(hasher);
