@@ -57,8 +57,8 @@ async def forge(port, source, rate, counts):
 
 
 async def flood(port, sources, rate, counts, over):
-    forgers = [asyncio.create_task(forge(port, f"127.0.1.{1 + n % sources}", rate / FORGERS, counts))
-               for n in range(FORGERS if sources else 0)]
+    addresses = [f"127.0.1.{1 + n % sources}" for n in range(FORGERS if sources else 0)]
+    forgers = [asyncio.create_task(forge(port, each, rate / FORGERS, counts)) for each in addresses]
     await asyncio.to_thread(over.wait)
     assert not any(each.done() for each in forgers)
 

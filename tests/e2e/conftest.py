@@ -87,6 +87,12 @@ class Faults:
     def off(self, name):
         (self.directory / name).unlink()
 
+    def set(self, name, seconds):
+        draft = self.directory / "draft"
+        draft.touch()
+        os.utime(draft, (0, 1577836800 + seconds))
+        draft.rename(self.directory / name)
+
 
 @pytest.fixture
 def faults(tmp_path):

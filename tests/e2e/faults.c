@@ -29,11 +29,11 @@ static bool is_on(const char *fault)
     return find(fault, &(struct stat){0});
 }
 
-/* In seconds: how long after the start of 2020 the file `clock-is-off` was last changed. */
-static time_t clock_error(void)
+/* In seconds: how long after the start of 2020 the fault's file was last changed. */
+static time_t amount(const char *fault)
 {
     struct stat status;
-    return find("clock-is-off", &status) ? status.st_mtime - 1577836800 : 0;
+    return find(fault, &status) ? status.st_mtime - 1577836800 : 0;
 }
 
 static int io_error(void)
@@ -68,13 +68,16 @@ ssize_t pwrite(int file, const void *bytes, size_t size, off_t offset)
 int clock_gettime(clockid_t clock, struct timespec *now)
 {
     int status = REAL(clock_gettime)(clock, now);
-    now->tv_sec += clock == CLOCK_REALTIME ? clock_error() : 0;
+    if (clock == CLOCK_REALTIME)
+        now->tv_sec += amount("clock-is-off");
+    else if (clock == CLOCK_MONOTONIC || clock == CLOCK_MONOTONIC_COARSE)
+        now->tv_sec += amount("time-has-passed");
     return status;
 }
 
 time_t time(time_t *copy)
 {
-    time_t now = REAL(time)(NULL) + clock_error();
+    time_t now = REAL(time)(NULL) + amount("clock-is-off");
     return copy ? *copy = now : now;
 }
 

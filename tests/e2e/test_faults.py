@@ -1,5 +1,4 @@
 """Faults under load. The miners' own count of what they were told is the truth."""
-import os
 import random
 import signal
 import socket
@@ -124,13 +123,6 @@ def test_a_failing_disk_gives_busy_that_is_counted_but_not_credited(serve, redis
     assert crowd.settle(redis)["accepted"] == crowd.verdicts["accepted"]
 
 
-def set_clock(faults, seconds_ahead):
-    draft = faults.directory / "draft"
-    draft.touch()
-    os.utime(draft, (0, 1577836800 + seconds_ahead))
-    draft.rename(faults.directory / "clock-is-off")
-
-
 def test_a_clock_that_jumps_costs_no_share_no_segment_and_no_lease(serve, redis, faults):
     server = serve(**POOL, env=faults.env, http=HTTP, journal={"max_size": "1 MiB"})
     web, early = Web(server), V1Miner(server.port, "early")
@@ -139,7 +131,7 @@ def test_a_clock_that_jumps_costs_no_share_no_segment_and_no_lease(serve, redis,
     crowd = Crowd(server, burst=1)
     for seconds_ahead, jump in (40 * DAY, 40 * DAY), (-40 * DAY, -80 * DAY), (0, 40 * DAY):
         jumps = server.log().count(f"the clock has jumped by {jump} ")
-        set_clock(faults, seconds_ahead)
+        faults.set("clock-is-off", seconds_ahead)
         wait_for(lambda: server.log().count(f"the clock has jumped by {jump} ") > jumps)
         crowd.await_more()
     crowd.await_more()
@@ -158,7 +150,7 @@ def test_restarts_under_a_wrong_clock_count_every_share_once(serve, redis, fault
     crowd = Crowd(serve(**POOL, env=faults.env))
     for seconds_ahead in 40 * DAY, -40 * DAY, 0:
         crowd.await_more()
-        crowd.crash(lambda: set_clock(faults, seconds_ahead))
+        crowd.crash(lambda: faults.set("clock-is-off", seconds_ahead))
     crowd.await_more()
     crowd.settle(redis)
 
@@ -169,6 +161,6 @@ def test_a_ban_follows_the_clock_and_no_jump_bans_anyone(serve, faults):
     honest = join(server, "192.0.2.1")
     misbehave(join(server, "192.0.2.2"))
     for seconds_ahead, is_banned in (-40 * DAY, True), (0, True), (40 * DAY, False):
-        set_clock(faults, seconds_ahead)
+        faults.set("clock-is-off", seconds_ahead)
         honest.earn(5)
         assert is_barred(server, "192.0.2.2") == is_banned

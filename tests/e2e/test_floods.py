@@ -103,12 +103,38 @@ def test_input_past_each_limit_is_refused_under_a_memory_cap(serve):
     for name in "m" * 256, "m." + "w" * 65, "m" * 16000:
         assert v1_verdict(miner.call("mining.authorize", [name, "x"])) != "accepted"
     endless = b"x" * (1 << 20)
-    for port, head in [(server.port, b""), (Web(server).port, b"GET /"), (Web(server).port, (
-            b"POST /api/verify HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\nffffffff\r\n"))]:
+    post = b"POST /api/verify HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\nffffffff\r\n"
+    for port, head in [(server.port, b""), (Web(server).port, b"GET /"), (Web(server).port, post)]:
         with contextlib.closing(connect(port, head)) as sender, pytest.raises(ConnectionError):
             for _ in range(100_000):
                 sender.sendall(endless)
     miner.earn(1)
+
+
+def test_silent_slow_and_deaf_clients_are_timed_out(serve, faults):
+    server = serve(env=faults.env, loops=1)
+    silent, slow = Client(server.port), Client(server.port)
+    idle, deaf, lively = (Miner(server.port) for _ in range(3))
+    deaf.socket.settimeout(1)
+    with pytest.raises(socket.timeout):
+        for _ in range(1000):
+            deaf.send(deaf.line("getjob", {"id": deaf.session}) * 1000)
+
+    def pass_time(seconds):
+        faults.set("time-has-passed", seconds)
+        assert lively.call("keepalived", {"id": lively.session})["error"] is None
+
+    pass_time(15)
+    slow.send(b'{"id":1,')
+    pass_time(31)
+    assert silent.message() is None and slow.message() is None
+    assert idle.call("keepalived", {"id": idle.session})["error"] is None
+    pass_time(600)
+    pass_time(1000)
+    assert idle.reply() is None
+    wait_for(lambda: deaf.socket.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR))
+    pass_time(1001)
+    server.kill()  # the kernel would end its timed waits by the real clock
 
 
 def test_one_http_client_leaves_room_for_health_checks(serve):

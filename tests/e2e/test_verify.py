@@ -98,7 +98,8 @@ def test_too_much_gets_413_or_429(serve):
     for body, says in [(" " * (17 << 20), "16777216 bytes"),
                        (iter([b" " * (1 << 20)] * 17), "16777216 bytes"),
                        ("1\n" * 65537, "65536 lines"),
-                       (body_of([{"algo": slow["algo"], "input": slow["input"]}] * 20000), "60 sec"),
+                       (body_of([{"algo": slow["algo"], "input": slow["input"]}] * 20000),
+                        "60 sec"),
                        (body_of({**seeded, "seed_hash": f"{n:064x}"} for n in range(5)), "4 Rand")]:
         assert says in web("/api/verify", 413, method="POST", body=body)["error"]
     assert " 413 " in begin_upload(web, 1 << 40)[1]

@@ -60,7 +60,7 @@ static void check_on_host(const struct hash_item *item)
     if (item->algo->family == FAMILY_HEADER)
         host_best().header(&alone);
     else
-        host_best().cryptonight(&alone, scratchpad);
+        host_best().cryptonight(&alone, scratchpad, (struct breather){0});
     assert_memory_equal(item->hash, again.hash, HASH_BYTES);
     assert_int_equal(item->meets_target, again.meets_target);
 }
