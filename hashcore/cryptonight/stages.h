@@ -111,11 +111,12 @@ INLINE void cn_fold(struct cn_variant variant, struct cn_streams streams, DEVICE
     bool blends = cn_fold_blends(variant);
     u32 rows = variant.memory / 16 / CN_STREAMS; /* a power of two */
     DEVICE_MEM const cell *column = scratchpad + streams.first;
-    cell coming = *column; /* a work-item reads a row ahead; a core does so by itself */
+    cell coming = *column; /* a row ahead, which a work-item does not read by itself */
     for (u32 turn = 0; turn < (blends ? 2 * rows : rows); turn++) {
+        text[0] ^= coming;
         UNROLL
-        for (u32 i = 0; i < streams.count; i++)
-            text[i] ^= ON_DEVICE ? coming : column[(turn & (rows - 1)) * CN_STREAMS + (u64)i];
+        for (u32 i = 1; i < streams.count; i++)
+            text[i] ^= column[(turn & (rows - 1)) * CN_STREAMS + (u64)i];
         coming = column[((turn + 1) & (rows - 1)) * CN_STREAMS];
         cn_scramble(streams, text, keys);
         if (blends)

@@ -100,12 +100,17 @@ static void deliver(struct hash_client *client, struct queue *tasks)
     pthread_mutex_unlock(&order->lock);
 }
 
+static bool belongs_to(const struct run *run, const struct hash_item *item)
+{
+    return run->algo == item->algo &&
+           (!run->seed || !item->seed || memcmp(run->seed, item->seed, HASH_BYTES) == 0);
+}
+
 static bool join_run(struct order *order, struct hash_task *task, struct denial *denial)
 {
     const struct hash_item *item = &task->item;
     struct run *run = order->runs, *end = run + order->run_count;
-    while (run < end && (run->algo != item->algo ||
-                         (item->seed && memcmp(run->seed, item->seed, HASH_BYTES) != 0)))
+    while (run < end && !belongs_to(run, item))
         run++;
     if (run == end) {
         if (item->seed && ++order->seed_count > SEEDS_AT_ONCE)

@@ -102,7 +102,7 @@ def test_every_acknowledged_share_outlives_a_node_and_the_master(serve, group, t
         # The replica is cut off first, so the failover loses what the master took meanwhile.
         group.replica("config", "set", "masterauth", "wrong", "masteruser", "nobody")
         group.master("client", "kill", "type", "replica")
-        wait_for(lambda: int(group.master.totals()["accepted"]) >
+        wait_for(lambda: int(group.master.totals().get("accepted", 0)) >
                  int(group.replica.totals().get("accepted", 0)))
         group.master.stop()
         crowd.wait_for_shares(2)

@@ -31,6 +31,7 @@ def test_auto_uses_only_gpus(serve):
 
 
 @pytest.mark.threads
+@pytest.mark.plain
 def test_several_devices_share_the_work(serve):
     server = serve(backend="opencl", devices=[0, 1], env={"POCL_DEVICES": "pthread pthread"},
                    gpu_memory="8 MiB", max_queue_seconds=300)

@@ -15,7 +15,7 @@ from miners import Miner, verdict
 @pytest.mark.plain
 @pytest.mark.parametrize("redis_is_up", [True, False])
 def test_kill_9_under_load_loses_and_repeats_nothing(serve, redis, redis_is_up):
-    server = serve(max_queue_seconds=300)
+    server = serve(algo="cn-pico", max_queue_seconds=300)
     if not redis_is_up:
         redis.stop()
     acknowledged, sent, chance = set(), set(), random.Random(9)

@@ -23,7 +23,8 @@ def test_a_seed_or_a_height_is_read_only_where_it_is_needed():
     seeds = [{}, *({"seed_hash": bad} for bad in [None, 7, "", "0" * 63, "0" * 66, "g" * 64])]
     other = {**vectors("sha256d")[0], "seed_hash": "", "height": "tall"}
     *refused, last = hash_lines([{"algo": "rx/0", "input": blob, **s} for s in seeds] + [other])
-    assert refused == [{"error": "rx/0 needs a seed_hash of 64 hex digits"}] * len(seeds)
+    assert refused == [{"error": f"line {number}: rx/0 needs a seed_hash of 64 hex digits"}
+                       for number, _ in enumerate(seeds, 1)]
     assert last == {"hash": other["hash"]}
 
 

@@ -22,7 +22,7 @@ def capture(tmp_path):
 
 
 @pytest.mark.threads
-@pytest.mark.parametrize("algo, difficulty, rate", [("cn/0", 2, 20), ("skein", 5e-10, 2000)])
+@pytest.mark.parametrize("algo, difficulty, rate", [("cn-pico", 2, 40), ("skein", 5e-10, 2000)])
 def test_speed_changes_no_verdict(serve, capture, algo, difficulty, rate):
     server = serve(algo=algo, block_seconds=0.7, capture={"path": str(capture)},
                    port={"difficulty": difficulty, "vardiff": True, "share_seconds": 0.1})

@@ -170,7 +170,7 @@ def test_without_a_source_logins_are_refused_and_miners_are_let_go(mocks, serve_
     daemon.faults["all"] = SYNCING
     server.wait_for_log("has no work")
     assert miner.submit(miner.share()) == "accepted"
-    assert miner.message() is None
+    assert miner.message()["method"] == "client.reconnect" and miner.message() is None
 
 
 def test_what_a_daemon_cannot_do_for_the_pool_is_named(mocks, serve_mocks):
