@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 /* After a sync, the next waits this long for company, unless a frame's worth is there sooner. */
-#define SYNC_SPACING_SECONDS 0.006
+#define SYNC_SPACING_SECONDS 0.010
 #define FRAME_BYTES (64 << 10)
 #define RETRY_SECONDS 0.25
 #define OWED_BYTES_MAX (32 << 20)
