@@ -6,7 +6,7 @@ add_custom_command(
 add_custom_target(hashcore_tables DEPENDS tables.h)
 
 add_library(hashcore algo.c cpu_engine.c failure.c hex.c host.c interleave.c probe.c
-                     cryptonight/program.c header/work.c)
+                     cryptonight/program.c cryptonight/script.c header/work.c)
 target_link_libraries(hashcore PUBLIC Threads::Threads m)
 add_dependencies(hashcore hashcore_tables)
 
@@ -33,6 +33,8 @@ endfunction()
 set_source_files_properties(
   cryptonight/host.c PROPERTIES COMPILE_OPTIONS
                                 "-fno-tree-slp-vectorize;-ffp-contract=off;-fno-math-errno")
+
+set_source_files_properties(cryptonight/script.c PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
 
 add_host_function(cryptonight portable)
 add_host_function(header portable)

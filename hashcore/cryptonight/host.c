@@ -2,6 +2,7 @@
 #include "hashcore/host.h"
 
 #include "hashcore/algo.h"
+#include "hashcore/cryptonight/script.h"
 #include "hashcore/cryptonight/stages.h"
 
 enum { SLICE_ITERATIONS = 8192 };
@@ -10,14 +11,14 @@ enum { SLICE_ITERATIONS = 8192 };
 struct party {
     struct cn_walk walks[CN_MAX_WAYS];
     cell *scratchpads[CN_MAX_WAYS];
-    struct cn_program programs[CN_MAX_WAYS];
+    struct cn_script scripts[CN_MAX_WAYS];
     u32 registers[CN_MAX_WAYS][CN_REGISTERS];
     unsigned ways;
 };
 
 INLINE struct cn_machine machine_of(struct party *party, unsigned way)
 {
-    return (struct cn_machine){&party->programs[way], party->registers[way], 1};
+    return (struct cn_machine){&party->scripts[way], party->registers[way], 1};
 }
 
 /* `ways` is a constant in each use, so that the walks live in registers. */
@@ -154,7 +155,7 @@ void HOST_FUNCTION(const struct queue *items, void *scratchpads, struct breather
         keccak1600(item->input, item->length, states[ways]);
         cn_walk_start(variant, &party.walks[ways], states[ways], item->input);
         if (variant.base == CN_BASE_R)
-            cn_program_for_height(&party.programs[ways], item->height);
+            cn_script_for_height(&party.scripts[ways], item->height);
         cn_fill(variant, streams, states[ways], party.scratchpads[ways]);
         breathe(breather);
     }

@@ -32,7 +32,11 @@ struct cn_program {
 
 /* A program and the room to run it in. Register i is registers[i * stride]. */
 struct cn_machine {
+#ifdef __OPENCL_C_VERSION__
     GROUP_MEM const struct cn_program *program;
+#else
+    const struct cn_script *script;
+#endif
     GROUP_MEM u32 *registers;
     u32 stride;
 };
@@ -52,9 +56,13 @@ INLINE u32 cn_execute(struct cn_instruction instruction, u32 target, u32 source)
     return instruction.target & CN_MARK ? arithmetic : logic;
 }
 
+#ifdef __OPENCL_C_VERSION__
+
 /* Each pair is fetched while the one before it runs, so that it waits only for its registers. */
-INLINE void cn_run_pairs(struct cn_machine machine, u32 from, u32 to)
+INLINE void cn_run_half(struct cn_machine machine, bool second)
 {
+    u32 length = machine.program->length;
+    u32 from = second ? length / 2 : 0, to = second ? length : length / 2;
     GROUP_MEM const struct cn_instruction *next = machine.program->pairs[from];
     struct cn_instruction coming[2] = {next[0], next[1]};
     UNROLL_FOURFOLD_ON_DEVICE
@@ -75,8 +83,18 @@ INLINE void cn_run_pairs(struct cn_machine machine, u32 from, u32 to)
     }
 }
 
-#ifndef __OPENCL_C_VERSION__
+#else
+
 void cn_program_for_height(struct cn_program *program, u64 height);
+void cn_script_run(const struct cn_script *script, u32 *registers);
+
+/* A core runs ahead of its waits by itself. */
+INLINE void cn_run_half(struct cn_machine machine, bool second)
+{
+    if (!second)
+        cn_script_run(machine.script, machine.registers);
+}
+
 #endif
 
 #endif

@@ -112,12 +112,12 @@ INLINE void cn_start_program(struct cn_walk *walk, struct cn_machine machine)
     UNROLL
     for (u32 i = 0; i < CN_REGISTERS; i++)
         *cn_register(machine, i) = initial[i];
-    cn_run_pairs(machine, 0, machine.program->length / 2);
+    cn_run_half(machine, false);
 }
 
 INLINE void cn_finish_program(struct cn_walk *walk, struct cn_machine machine)
 {
-    cn_run_pairs(machine, machine.program->length / 2, machine.program->length);
+    cn_run_half(machine, true);
     UNROLL
     for (u32 i = 0; i < CN_VARIABLES; i++)
         walk->variables[i] = *cn_register(machine, i);
