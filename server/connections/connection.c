@@ -100,6 +100,17 @@ static void end_input_at(struct connection *connection, u64 offset)
     connection_stir(connection);
 }
 
+/* A miner that is gone gets no replies, but the shares that it sent still count. */
+static void lose_miner(struct connection *connection, u64 input_end)
+{
+    if (connection->state == CONNECTION_SERVING) {
+        connection->is_gone = true;
+        end_input_at(connection, input_end);
+    } else {
+        close_socket(connection);
+    }
+}
+
 void connection_end(struct connection *connection)
 {
     end_input_at(connection, connection->lines.offset);
@@ -255,7 +266,8 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
     bool serving = connection->state == CONNECTION_SERVING;
     /* A miner that has finished sending may still read, and closing would cancel queued writes. */
     if (size < 0 && !(size == UV_EOF && (serving || unsent(connection)))) {
-        close_socket(connection);
+        lose_miner(connection, bytes_received(connection));
+        set_reading(connection, false);
     } else if (serving && size) {
         if (size == UV_EOF)
             end_input_at(connection, bytes_received(connection));
@@ -269,14 +281,19 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
 
 static void on_sent(uv_stream_t *stream, int status)
 {
+    struct connection *connection = connection_of(stream);
     if (status)
-        close_socket(connection_of(stream));
+        lose_miner(connection, bytes_arrived(connection));
     else
-        connection_stir(connection_of(stream));
+        connection_stir(connection);
 }
 
 static bool send_output(struct connection *connection)
 {
+    if (connection->is_gone) {
+        buffer_free(&connection->output);
+        return true;
+    }
     if (connection->wrapping && connection->wrapping->tls)
         tls_seal(connection->wrapping->tls, &connection->output,
                  connection->state == CONNECTION_LINGERING);
@@ -310,8 +327,11 @@ static void linger(struct connection *connection)
 
 bool connection_flush(struct connection *connection)
 {
-    if (connection->state == CONNECTION_SERVING &&
-        (!send_output(connection) || unsent(connection) > UNSENT_TO_CLOSE))
+    if (connection->state != CONNECTION_SERVING)
+        return false;
+    if (!send_output(connection))
+        lose_miner(connection, bytes_arrived(connection));
+    else if (unsent(connection) > UNSENT_TO_CLOSE)
         close_socket(connection);
     return connection->state == CONNECTION_SERVING;
 }
@@ -326,10 +346,12 @@ static void serve(struct connection *connection)
         connection_stir(connection);
     bool all_taken = connection->lines.offset >= connection->input_end ||
                      (!connection->held_back && !wants_bytes(connection));
-    if (all_taken && !connection->requests.first)
-        linger(connection);
-    else
+    if (!all_taken || connection->requests.first)
         set_reading(connection, wants_bytes(connection));
+    else if (connection->is_gone)
+        close_socket(connection);
+    else
+        linger(connection);
 }
 
 void connection_attend(struct connection *connection)

@@ -26,6 +26,7 @@ struct connection {
     } state;
     bool stirred, reading;
     bool sent_away;            /* by a stop or a drain */
+    bool is_gone;              /* the socket has failed; what had arrived is being judged */
     bool held_back;            /* there may be whole lines that have not been taken */
     struct wrapping *wrapping; /* or NULL */
     struct lines lines;

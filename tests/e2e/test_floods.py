@@ -2,7 +2,6 @@
 import contextlib
 import signal
 import socket
-import struct
 
 import pytest
 
@@ -27,7 +26,6 @@ def start_flood(server, sources, each):
     for number, forger in enumerate(forgers):
         forger.send_shares(forger.forge(each, ["00", "ff"][number % 2] * 32))
     wait_for(lambda: forgeries_hashed(server))
-    return forgers
 
 
 @pytest.mark.threads
@@ -37,15 +35,13 @@ def test_forged_shares_do_not_get_ahead_of_honest_ones(serve, never_ban):
     veteran, newcomer = join(server, "127.0.0.2"), join(server, "127.0.0.3")
     veteran.earn(1)
     honest = [(miner, miner.mine(20)) for miner in (veteran, newcomer)]
-    forgers = start_flood(server, ["127.0.0.2"] * 5 + ["127.0.0.4"] * 5, 300)
+    start_flood(server, ["127.0.0.2"] * 5 + ["127.0.0.4"] * 5, 300)
     before = forgeries_hashed(server)
     for miner, shares in honest:
         assert miner.submit_all(shares) == ["accepted"] * 20
     assert forgeries_hashed(server) - before < 500
     assert Web(server)("/api/node")["engines"][0]["pending"] < 100
-    for forger in forgers:  # with a reset, or the server would judge the rest before it stops
-        forger.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-        forger.close()
+    server.kill()  # a stop would judge the rest
 
 
 def test_a_good_share_buys_only_a_few_forged_ones(serve):

@@ -8,8 +8,10 @@ from collections import Counter
 
 import pytest
 
+from crowd import expect_no_difference
 from harness import wait_for
-from miners import Miner, verdict
+from miners import Miner, V1Miner, verdict
+from web import HTTP, TOKEN, Web
 
 
 @pytest.mark.plain
@@ -176,6 +178,18 @@ def test_passwords_databases_and_sockets(serve, redis, url):
     server = serve(redis={"url": url.format(port=redis.port, socket=redis.socket)})
     Miner(server.port).earn(1)
     redis.expect_accepted(1)
+
+
+def test_a_redis_user_needs_only_our_keys_and_no_dangerous_command(serve, redis):
+    redis("acl", "setuser", "pool", "on", ">secret", "~assay:*", "+@all", "-@dangerous")
+    server = serve(redis={"url": f"redis://pool:secret@127.0.0.1:{redis.port}"}, http=HTTP,
+                   algo="sha256d", port={"difficulty": 1e-12},
+                   source={"type": "demo", "network_difficulty": 1e-9, "confirmations": 1})
+    redis.expect_block(V1Miner(server.port).find_block(), "confirmed")
+    for path in "pools", "pools/main/miners", "pools/main/blocks", "pools/main/shares", "bans":
+        assert Web(server).request(f"/api/{path}", token=TOKEN).status == 200
+    expect_no_difference(server)
+    assert redis("acl", "log") == []
 
 
 def test_a_wrong_password_is_named_and_not_logged(serve, redis):

@@ -1,6 +1,7 @@
 """The CryptoNote conversation, apart from verdicts."""
 import json
 import socket
+import struct
 
 import pytest
 
@@ -139,11 +140,14 @@ def test_ids_are_echoed_and_replies_keep_order(serve):
     assert [reply["error"] is None for reply in replies] == [True] * 5 + [False]
 
 
-def test_shares_outlive_their_connection(serve, redis):
-    miner = Miner(serve().port)
-    miner.send_shares(miner.mine(10))
+@pytest.mark.parametrize("resets", [False, True])
+def test_shares_outlive_their_connection(serve, redis, resets):
+    """It is a stranger's, so most of its lines are still unread when it goes."""
+    miner = Miner(serve(algo="cn-pico", never_ban=[], max_queue_seconds=300).port)
+    miner.send_shares(miner.mine(100))
+    miner.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", resets, 0))
     miner.close()
-    redis.expect_accepted(10)
+    redis.expect_accepted(100)
 
 
 def test_a_client_that_never_reads_is_held_back_and_loses_nothing(serve):
