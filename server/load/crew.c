@@ -8,13 +8,13 @@
 #include <math.h>
 
 #define SILENCE_SECONDS 60.0
+#define INTERRUPTED_SILENCE_SECONDS 5.0
 #define HASH_AHEAD_SECONDS 1.0
 
 enum {
     LOGINS_AT_ONCE = 128,
     ATTEMPTS_IN_A_ROW = 256,
     ATTEMPTS_UNDER_WAY = 1 << 17,
-
 };
 
 /* A place in one of the crew's queues, which holds a member once at most. */
@@ -318,7 +318,10 @@ static void on_tick(uv_timer_t *timer)
     bool answers_due = crew->report.answered < crew->report.sent;
     if (!answers_due && !crew->joining)
         crew->heard_at = monotonic_seconds();
-    check(crew, monotonic_seconds() - crew->heard_at > SILENCE_SECONDS ? UV_ETIMEDOUT : 0);
+    double silence = monotonic_seconds() - crew->heard_at;
+    check(crew, silence > SILENCE_SECONDS ? UV_ETIMEDOUT : 0);
+    if (board->interrupted && answers_due && silence > INTERRUPTED_SILENCE_SECONDS)
+        load_fail(board, &(struct failure){"stopped with shares unanswered"});
     if (phase == FINDING && !crew->stocked && (!crew->finders.first || board->found_enough) &&
         !crew->hashing) {
         crew->stocked = true;

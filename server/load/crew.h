@@ -18,6 +18,7 @@ struct load_board {
     double started_at;     /* set before SENDING */
     _Atomic enum load_phase phase;
     atomic_bool found_enough; /* crews count as stocked whatever they hold */
+    atomic_bool interrupted;
 
     _Atomic uint64_t logged_in, found, answered;
     _Atomic uint64_t crews_stocked, crews_ended;

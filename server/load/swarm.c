@@ -7,12 +7,11 @@
 #include <math.h>
 
 #define FORECAST_AFTER_SECONDS 10.0
-#define STOP_SECONDS 5.0
 
 struct swarm {
     struct load_board board;
     struct crew **crews;
-    double finding_since, stopping_since;
+    double finding_since;
     double steady_since, steady_rate;
     uint64_t steady_from;
 };
@@ -81,23 +80,14 @@ static void watch_finding(struct swarm *swarm)
     load_fail(&swarm->board, &failure);
 }
 
-static void watch_stopping(struct swarm *swarm)
-{
-    if (swarm->stopping_since == 0)
-        swarm->stopping_since = monotonic_seconds();
-    if (monotonic_seconds() - swarm->stopping_since > STOP_SECONDS)
-        load_fail(&swarm->board, &(struct failure){"stopped with shares unanswered"});
-}
-
 bool swarm_step(struct swarm *swarm)
 {
     struct load_board *board = &swarm->board;
     const struct load_plan *plan = board->plan;
     bool time_is_up = board->phase == SENDING && plan->seconds > 0 &&
                       monotonic_seconds() - board->started_at >= plan->seconds;
-    if (stop_requested(0))
-        watch_stopping(swarm);
-    if (time_is_up || board->failed || stop_requested(0)) {
+    board->interrupted = stop_requested(0);
+    if (time_is_up || board->failed || board->interrupted) {
         board->phase = FINISHING;
     } else if (board->phase == LOGGING_IN && board->logged_in == plan->miners &&
                replace_hasher(board, &plan->hasher)) {

@@ -1,12 +1,15 @@
 """assay load, against our own server and against one that gets things wrong."""
 import json
+import signal
 import socketserver
+import subprocess
 import threading
+import time
 from decimal import Decimal
 
 import pytest
 
-from harness import REASONS, free_port, run
+from harness import ASSAY, REASONS, free_port, run
 
 MIX = "duplicate=8,stale=5,low=8,forged=8,malformed=8,unknown_job=8,unauthorized=8"
 
@@ -69,6 +72,34 @@ def test_load_fails_on_a_wrong_verdict(mix, wrong):
     assert (report["wrong"], report["accepted"]) == (wrong, 10 + wrong)
     assert done.returncode == bool(wrong)
     assert ("accepted for a share that is duplicate" in done.stderr) == bool(wrong)
+
+
+@pytest.mark.parametrize("answers", [0, 8])
+def test_an_interrupted_load_waits_while_answers_come(answers):
+    class Dawdler(Pushover):
+        def say(self, **message):
+            if message.get("result") is not True or message["id"] <= 2:
+                return super().say(**message)
+            owed.append(message)
+            if len(owed) == 8:
+                process.send_signal(signal.SIGINT)
+                for reply in owed[:answers]:
+                    time.sleep(1)
+                    super().say(**reply)
+
+    owed = []
+    with socketserver.TCPServer(("127.0.0.1", 0), Dawdler) as server:
+        process = subprocess.Popen(
+            [ASSAY, "load", "--connect", f"127.0.0.1:{server.server_address[1]}", "--json",
+             "--backend", "cpu", "--algo", "sha256d", "--miners", "1", "--in-flight", "8"],
+            text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        server.handle_request()
+    output, errors = process.communicate(timeout=60)
+    assert process.returncode == 1
+    if answers:
+        assert json.loads(output)["accepted"] == 8 and "stopped before its end" in errors
+    else:
+        assert "stopped with shares unanswered" in errors
 
 
 def test_load_explains_what_stops_it(serve):
