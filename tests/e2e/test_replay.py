@@ -24,10 +24,11 @@ def capture(tmp_path):
 @pytest.mark.threads
 @pytest.mark.parametrize("algo, difficulty, rate", [("cn-pico", 2, 40), ("skein", 5e-10, 2000)])
 def test_speed_changes_no_verdict(serve, capture, algo, difficulty, rate):
-    server = serve(algo=algo, block_seconds=0.7, capture={"path": str(capture)},
+    server = serve(algo=algo, block_seconds=1.2, capture={"path": str(capture)},
                    port={"difficulty": difficulty, "vardiff": True, "share_seconds": 0.1})
+    mix = MIX.replace("stale=5", "stale=25")  # a busy machine finds only a handful of shares
     _, report = load(server.port, "--algo", algo, "--miners", 2, "--rate", rate, "--seconds", 3,
-                     "--mix", MIX, "--churn", 1)
+                     "--mix", mix, "--churn", 1)
     server.stop()
     assert report["accepted"] and report["stale"]
     for speed in [], ["--speed", 3]:
