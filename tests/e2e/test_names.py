@@ -52,8 +52,9 @@ def test_keys_stop_growing_and_every_share_is_still_counted(serve, redis):
     web.await_shares(601)
     farm = web("/api/pools/main/miners/farm")
     assert (farm["accepted"], farm["workers"]) == (300, 10)
+    recorded = [line[3] for line in redis.stream() if line[2] == "farm"]  # in the order of hashing
     assert {name: work for (name, _), work in site.rates().items() if "farm" in name} == {
-        "farm": 290, **{f"farm.rig{i}": 1 for i in range(10)}}
+        "farm": 290, **{f"farm.{rig}": 1 for rig in recorded[:10]}}
 
     flood(server, [f"paid{i}.x" for i in range(300)], "accepted")
     web.await_shares(901)
