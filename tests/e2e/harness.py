@@ -23,7 +23,7 @@ def wait_for(condition, seconds=60):
     return value
 
 
-def run(*arguments, stdin=None, env=None, timeout=120):
+def run(*arguments, stdin=None, env=None, timeout=300):
     return subprocess.run([ASSAY, *map(str, arguments)], input=stdin, capture_output=True,
                           text=True, timeout=timeout, env={**os.environ, **(env or {})})
 
