@@ -380,7 +380,9 @@ void connection_tick(struct connection *connection, double drained)
         session_set_difficulty(connection, connection->session.difficulty);
     }
     double turn = (double)(connection->session.id % 1024) / 1024; /* random */
-    if (shard_now(connection->shard) > connection->deadline)
+    /* A miner that is sent away is not cut off for the node's own slowness. */
+    bool is_owed_replies = connection->sent_away && connection->requests.first;
+    if (shard_now(connection->shard) > connection->deadline && !is_owed_replies)
         close_socket(connection);
     else if (drained >= turn && connection_takes_input(connection))
         connection_drain(connection, LOGIN_SECONDS + config->max_queue_seconds);

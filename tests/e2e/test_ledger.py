@@ -60,6 +60,19 @@ def test_sigterm_answers_what_has_arrived(serve, redis):
     assert redis.totals() == {"accepted": "30", "work": "30"}
 
 
+def test_sigterm_keeps_a_miner_who_waits_for_a_slow_node(serve, redis, faults):
+    server = serve(max_queue_seconds=1, env=faults.env)
+    miner = Miner(server.port)
+    faults.on("sync-stalls")
+    miner.send_shares(miner.mine(1))
+    server.process.terminate()
+    time.sleep(13)  # a miner who does not read is given 11 seconds
+    faults.off("sync-stalls")
+    assert miner.verdicts(1) == ["accepted"] and miner.message() is None
+    assert server.process.wait(60) == 0
+    assert redis.totals() == {"accepted": "1", "work": "1"}
+
+
 def test_no_reply_comes_before_the_sync(serve, redis, faults):
     miner = Miner(serve(env=faults.env).port)
     faults.on("sync-stalls")
