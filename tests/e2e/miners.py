@@ -79,7 +79,7 @@ class Miner(Client):
 
     def __init__(self, port, login="alice", host="127.0.0.1", **params):
         super().__init__(port, host)
-        self.next_nonce = 0
+        self.next_nonce, self.pushed_jobs = 0, []
         if login is not None:
             self.welcome = self.call("login", {"login": login, "pass": "x", **params})["result"]
             self.session, self.job = self.welcome["id"], self.welcome["job"]
@@ -87,6 +87,7 @@ class Miner(Client):
     def notified(self, message):
         assert message["method"] == "job"
         self.job = message["params"]
+        self.pushed_jobs.append(self.job)
 
     def wait_for_job(self):
         assert self.message()["method"] == "job"

@@ -176,11 +176,12 @@ def test_forged_cryptonote_shares_in_the_journal(serve, redis):
 
 
 @pytest.mark.parametrize("backend", ["cpu", "opencl"])
-def test_forged_v1_shares_in_the_journal(serve, backend):
+def test_forged_v1_shares_in_the_journal(serve, redis, backend):
     server = serve(algo="sha256d", port={"difficulty": 5e-10})
     miner = V1Miner(server.port)
-    verdicts = miner.submit_all([miner.share() for _ in range(40)])
+    miner.submit_all([miner.share() for _ in range(40)])
     server.stop()
+    verdicts = [line[1] for line in redis.stream()]  # in the journal's order, unlike the replies
     assert "40 shares hashed" in expect_no_difference(server, "--rehash", "--backend", backend)
     if backend == "cpu":
         forge_each(server, [

@@ -2,6 +2,7 @@
 import json
 import re
 import time
+from collections import Counter
 
 import pytest
 
@@ -26,9 +27,14 @@ def capture(tmp_path):
 def test_speed_changes_no_verdict(serve, capture, algo, difficulty, rate):
     server = serve(algo=algo, block_seconds=1.2, capture={"path": str(capture)},
                    port={"difficulty": difficulty, "vardiff": True, "share_seconds": 0.1})
-    mix = MIX.replace("stale=5", "stale=25")  # a busy machine finds only a handful of shares
-    _, report = load(server.port, "--algo", algo, "--miners", 2, "--rate", rate, "--seconds", 3,
-                     "--mix", mix, "--churn", 1)
+    # A busy machine finds only a handful of shares in a run, or none.
+    mix, report = MIX.replace("stale=5", "stale=25"), Counter()
+    for _ in range(10):
+        _, more = load(server.port, "--algo", algo, "--miners", 2, "--rate", rate, "--seconds", 3,
+                       "--mix", mix, "--churn", 1)
+        report.update({key: more[key] for key in ("answered", "accepted", "stale")})
+        if report["accepted"] and report["stale"]:
+            break
     server.stop()
     assert report["accepted"] and report["stale"]
     for speed in [], ["--speed", 3]:

@@ -50,9 +50,9 @@ def test_vardiff_rises_in_steps_and_credits_each_job_its_own(serve, redis):
     miner = Miner(serve(port={"vardiff": True}).port)
     shares = miner.mine(40)
     assert miner.submit_all(shares[:35]) == ["accepted"] * 35
-    if difficulty_of(miner.job) == 1:
+    if not miner.pushed_jobs:
         miner.wait_for_job()
-    assert difficulty_of(miner.job) == 4
+    assert difficulty_of(miner.pushed_jobs[0]) == 4
     assert miner.submit_all(shares[35:]) == ["accepted"] * 5
     credit = difficulty_of(miner.job)
     miner.earn(1)
