@@ -2,7 +2,7 @@ file(GLOB parts CONFIGURE_DEPENDS */*.c)
 list(FILTER parts EXCLUDE REGEX "/cli/[^/]*$")
 add_library(server STATIC node.c ${parts})
 target_link_libraries(server PUBLIC proto hashcore-cl PkgConfig::libuv PkgConfig::hiredis
-                                    PkgConfig::libxxhash PkgConfig::libcurl PkgConfig::libzmq
+                                    PkgConfig::libxxhash PkgConfig::libcurl ${ZMQ_LIBRARY}
                                     PkgConfig::libmicrohttpd PkgConfig::openssl)
 file(GLOB script_parts CONFIGURE_DEPENDS ledger/*.lua)
 embed_text(server record_script ledger/record.lua ${script_parts})
