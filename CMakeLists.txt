@@ -31,7 +31,7 @@ find_package(PkgConfig REQUIRED)
 foreach(library libuv jansson hiredis libxxhash libcurl libmicrohttpd openssl)
   pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
 endforeach()
-# The flags that pkg-config gives for it change at the second configure, which rebuilds everything.
+# Through pkg-config, libzmq's flags change at the second configure, which rebuilds everything.
 find_library(ZMQ_LIBRARY zmq REQUIRED)
 
 include(cl/embed.cmake)
